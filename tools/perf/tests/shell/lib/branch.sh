@@ -1,0 +1,159 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+# What perf branch's shell tests share. A test sources this file, defines its
+# cases as functions and ends with: run_cases CASE...
+#
+#   PERF_BRANCH_STOCK    the distribution's perf, as a reference
+#   PERF_BRANCH_CORPUS   a folder of public recordings from real hardware
+#   PERF_BRANCH_CACHE    where built workloads are kept between tests
+#   PERF_BRANCH_RESULTS  a file that gets one line for each case
+#   PERF_BRANCH_CASES    a glob: run only the cases that it matches
+#   PERF_BRANCH_GUEST    set in the test guest, where any task may be traced
+
+export LC_ALL=C PERF_PAGER=cat
+
+tests_dir=$(dirname "$(realpath "${BASH_SOURCE[0]}")")/../..
+scratch=$(mktemp -d /tmp/perf-branch-test.XXXXXX)
+trap 'rm -rf "$scratch"' EXIT
+trap 'exit 1' INT TERM
+export PERF_BUILDID_DIR=$scratch/buildid
+
+fail()
+{
+	echo "FAIL: $*" >&2
+	exit 1
+}
+
+skip()
+{
+	echo "$*" > "$scratch/skipped"
+	exit 2
+}
+
+need()
+{
+	local tool
+
+	for tool; do
+		command -v "$tool" >/dev/null || skip "$tool is not installed"
+	done
+}
+
+need_stock_perf()
+{
+	[ -x "${PERF_BRANCH_STOCK:-}" ] || skip "PERF_BRANCH_STOCK names no perf to compare with"
+}
+
+need_corpus()
+{
+	[ -d "${PERF_BRANCH_CORPUS:-}" ] || skip "PERF_BRANCH_CORPUS names no folder of recordings"
+}
+
+need_guest()
+{
+	[ -n "${PERF_BRANCH_GUEST:-}" ] || skip "runs in the test guest only"
+}
+
+need_soft_source()
+{
+	[ "$(uname -m)" = x86_64 ] || skip "the software source needs x86-64"
+	[ "$(id -u)" = 0 ] || skip "loading BPF programs needs root"
+	[ -e /sys/kernel/btf/vmlinux ] || skip "the kernel has no BTF"
+}
+
+# workload NAME [CC-FLAG...]
+# Builds tests/branch/workloads/NAME.c or NAME.cc, and prints the program's path.
+workload()
+{
+	local source=$tests_dir/branch/workloads/$1.c cache=${PERF_BRANCH_CACHE:-$scratch}
+	local compiler=cc name=$1 dir
+
+	shift
+	[ -f "$source" ] || { source=${source}c; compiler=c++; }
+	[ -f "$source" ] || skip "the source of workload $name is not installed"
+	dir=$cache/$({ echo "$*"; cat "$source"; } | md5sum | cut -c1-16)
+	if [ ! -x "$dir/$name" ]; then
+		need "$compiler"
+		mkdir -p "$dir"
+		"$compiler" -O2 -g -pthread -o "$dir/$name.$BASHPID" "$source" "$@" ||
+			fail "cannot build workload $name"
+		mv "$dir/$name.$BASHPID" "$dir/$name"
+	fi
+	echo "$dir/$name"
+}
+
+# expect_eq WHAT ACTUAL EXPECTED
+expect_eq()
+{
+	[ "$2" = "$3" ] || fail "$1: got '$2', expected '$3'"
+}
+
+# expect_range WHAT ACTUAL LOW [HIGH]: both ends are included, and may be fractions.
+expect_range()
+{
+	awk -v n="$2" -v low="$3" -v high="${4:-}" \
+		'BEGIN { exit !(n ~ /^-?[0-9]/ && n >= low && (high == "" || n <= high)) }' ||
+		fail "$1: got '$2', expected $3..${4:-}"
+}
+
+# expect_match REGEX FILE
+expect_match()
+{
+	grep -qE -- "$1" "$2" || fail "no line matches '$1' in: $(head -c 2000 "$2")"
+}
+
+# expect_error REGEX COMMAND...: the command fails, with one error that matches.
+expect_error()
+{
+	local pattern=$1 status=0
+
+	shift
+	"$@" > error.out 2> error.err || status=$?
+	[ "$status" != 0 ] || fail "succeeded: $*"
+	[ "$status" -lt 132 ] || [ "$status" -gt 139 ] || fail "crashed: $*"
+	expect_match "$pattern" error.err
+	expect_eq "errors in: $(cat error.err)" "$(grep -c '^Error:' error.err)" 1
+}
+
+# Ends the background jobs that a case left.
+end_jobs()
+{
+	local pid
+
+	for pid in $(jobs -p); do
+		kill -KILL "$pid" 2>/dev/null || true
+	done
+}
+
+# Runs each case under set -e, in an empty folder of its own.
+run_cases()
+{
+	local name result status=2
+
+	for name; do
+		# shellcheck disable=SC2053 # The right side is a glob.
+		[[ $name = ${PERF_BRANCH_CASES:-*} ]] || continue
+		rm -f "$scratch/skipped"
+		mkdir "$scratch/$name"
+		(
+			set -eE
+			trap 'echo "FAIL: line $LINENO: $BASH_COMMAND" >&2' ERR
+			trap end_jobs EXIT
+			cd "$scratch/$name"
+			"$name"
+		)
+		result=$?
+		if [ "$result" = 0 ]; then
+			result="ok $name"
+			[ "$status" = 1 ] || status=0
+		elif [ -f "$scratch/skipped" ]; then
+			result="skip $name: $(cat "$scratch/skipped")"
+		else
+			result="FAILED $name"
+			status=1
+		fi
+		echo "$result" | tee -a "${PERF_BRANCH_RESULTS:-/dev/null}"
+		rm -rf "${scratch:?}/$name"
+	done
+	exit "$status"
+}
