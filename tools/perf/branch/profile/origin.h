@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * How a recording says what made it. The mark is in the sig_data of each branch
+ * event's attr, which means nothing to perf without attr.sigtrap. Unlike an
+ * event's name, it is in the file from the first byte, so it survives a
+ * recorder that is killed.
+ */
+#ifndef PERF_BRANCH_PROFILE_ORIGIN_H
+#define PERF_BRANCH_PROFILE_ORIGIN_H
+
+#include <linux/bits.h>
+#include <linux/perf_event.h>
+#include <linux/types.h>
+
+#define BRANCH_ORIGIN_MAGIC		0x50425231U	/* "PBR1": format version 1 */
+#define BRANCH_ORIGIN_MAGIC_SHIFT	32
+
+enum branch_origin {
+	/* The look-ahead emulator gave the branches, not hardware. */
+	BRANCH_ORIGIN_SOFT		= BIT(0),
+	/* A probe triggered the samples, not a counter or a timer. */
+	BRANCH_ORIGIN_SNAPSHOT		= BIT(1),
+	/* The addr of a sample is the value of --context. */
+	BRANCH_ORIGIN_CONTEXT		= BIT(2),
+	/* The weight of a sample is its request's latency in nanoseconds. */
+	BRANCH_ORIGIN_LATENCY		= BIT(3),
+};
+
+static inline void branch_origin__set(struct perf_event_attr *attr, u32 origin)
+{
+	attr->sig_data = (u64)BRANCH_ORIGIN_MAGIC << BRANCH_ORIGIN_MAGIC_SHIFT | origin;
+}
+
+/* Returns a mask of enum branch_origin: 0 for hardware samples, whoever recorded them. */
+static inline u32 branch_origin__get(const struct perf_event_attr *attr)
+{
+	if (attr->sigtrap || attr->sig_data >> BRANCH_ORIGIN_MAGIC_SHIFT != BRANCH_ORIGIN_MAGIC)
+		return 0;
+	return (u32)attr->sig_data;
+}
+
+#endif /* PERF_BRANCH_PROFILE_ORIGIN_H */
