@@ -1,0 +1,53 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+# Usage: lint.sh [FILE...]
+# Checks our own files, all of them by default. It needs a finished build, which
+# has already held them to perf's warnings as errors.
+set -u -o pipefail
+
+top=$(cd "$(dirname "$0")/.." && pwd)
+status=0
+
+if [ $# = 0 ]; then
+	cd "$top" || exit
+	mapfile -t files < <(find .ci scripts tools -type f | sort)
+else
+	mapfile -t files < <(realpath --relative-to="$top" "$@")
+	cd "$top" || exit
+fi
+
+# check NAME INCLUDE EXCLUDE COMMAND...: runs COMMAND on the files that the patterns pick.
+check()
+{
+	local name=$1 picked
+
+	picked=$(printf '%s\n' "${files[@]}" | grep -E "$2" | grep -vE "$3")
+	shift 3
+	[ -n "$picked" ] || return 0
+	echo "  LINT    $name"
+	echo "$picked" | xargs "$@" || status=1
+}
+
+none='^$'
+tests='^tools/(perf/tests|testing)/'
+# Advice about kernel-only helpers, which user-space tools and BPF do not have.
+# A shell test has its description where checkpatch expects the SPDX line.
+ignore=PREFER_KERNEL_TYPES,STRCPY,STRLCPY,STRNCPY,SSCANF_TO_KSTRTO,VOLATILE
+checkpatch=(perl build/src/scripts/checkpatch.pl --no-tree --terse --no-summary --show-types -f)
+
+check checkpatch '\.(c|h|cc)$' "$none" -P "$(nproc)" -n 8 "${checkpatch[@]}" --ignore "$ignore"
+# shellcheck disable=SC2016 # The inner shell expands its arguments.
+check SPDX '\.(y|l|sh|py|mk|S)$|/(Build|Kbuild|Makefile[.a-z]*)$' "$none" sh -c \
+	'! grep -L "SPDX-License-Identifier: GPL-2.0-only" "$@" | sed "s/$/: no SPDX line/" | grep .' -
+check shellcheck '\.sh$|^\.ci/run$' "$none" -P "$(nproc)" -n 8 \
+	shellcheck -x -P SCRIPTDIR -S warning
+check flake8 '\.py$' "$none" /usr/bin/env flake8 --max-line-length 100
+check mypy '\.py$' '^tools/perf/tests/' /usr/bin/env mypy --strict --no-error-summary \
+	--cache-dir build/mypy
+
+scripts/objects.py database
+files=("${files[@]/#tools\/perf\//build/src/tools/perf/}")
+check clang-tidy '^build/.*\.c$' "$tests|/tests/|\.bpf\.c$" -P "$(nproc)" -n 1 bash -c \
+	'set -o pipefail; "$@" 2>&1 | { grep -v " generated\.$" || true; }' - \
+	"${CLANG_TIDY:-clang-tidy-19}" --quiet -p build --config-file .clang-tidy
+exit "$status"

@@ -1,0 +1,75 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""What the benchmarks share: running commands in turn, and printing ratios."""
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Callable, Mapping, NamedTuple, Sequence, TypeVar
+
+TOP = Path(__file__).resolve().parents[4]
+WORKLOADS = TOP / "tools/perf/tests/branch/workloads"
+T = TypeVar("T")
+
+
+class Run(NamedTuple):
+    wall: float     # seconds
+    user: float
+    system: float
+    rss_mb: float
+    stdout: str
+    stderr: str
+
+    @property
+    def cpu(self) -> float:
+        return self.user + self.system
+
+
+def run(command: Sequence[object], keep_stdout: bool = False) -> Run:
+    """Runs a command once. A failure ends the benchmark."""
+    words = [str(word) for word in command]
+    with tempfile.TemporaryFile("w+", errors="replace") as out, \
+            tempfile.TemporaryFile("w+", errors="replace") as err:
+        start = time.perf_counter()
+        child = subprocess.Popen(words, stdin=subprocess.DEVNULL, stderr=err,
+                                 stdout=out if keep_stdout else subprocess.DEVNULL)
+        _, status, usage = os.wait4(child.pid, 0)
+        wall = time.perf_counter() - start
+        child.returncode = os.waitstatus_to_exitcode(status)
+        out.seek(0)
+        err.seek(0)
+        if child.returncode:
+            sys.exit(f"{' '.join(words)}: exit status {child.returncode}\n{err.read()}")
+        return Run(wall, usage.ru_utime, usage.ru_stime, usage.ru_maxrss / 1024,
+                   out.read(), err.read())
+
+
+def interleave(jobs: Mapping[str, Callable[[], T]], rounds: int) -> dict[str, list[T]]:
+    """Calls every job once a round, starting each round with the next one."""
+    names = list(jobs)
+    results: dict[str, list[T]] = {name: [] for name in names}
+    for number in range(rounds):
+        first = number % len(names)
+        for name in names[first:] + names[:first]:
+            results[name].append(jobs[name]())
+    return results
+
+
+def compare(commands: Mapping[str, Sequence[object]], rounds: int) -> dict[str, list[Run]]:
+    """Interleaves commands. Give one of them twice, under two names, as the control."""
+    def job(command: Sequence[object]) -> Callable[[], Run]:
+        return lambda: run(command)
+
+    return interleave({name: job(command) for name, command in commands.items()}, rounds)
+
+
+def paired_ratio(ours: Sequence[float], peer: Sequence[float]) -> float:
+    """The median of the ratios within each round, which slow drift does not move."""
+    return statistics.median(a / b for a, b in zip(ours, peer))
+
+
+def row(what: str, figure: str, target: str = "", met: bool | None = None) -> None:
+    verdict = "" if met is None else "met" if met else "MISSED"
+    print(f"{what:<52} {figure:<28} {target:<18} {verdict}".rstrip(), flush=True)
