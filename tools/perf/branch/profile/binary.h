@@ -1,0 +1,98 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The binaries that code ran in, one object each however many processes and
+ * recordings mapped it, and locations inside them.
+ */
+#ifndef PERF_BRANCH_PROFILE_BINARY_H
+#define PERF_BRANCH_PROFILE_BINARY_H
+
+#include <stdbool.h>
+#include <linux/types.h>
+#include "util/build-id.h"
+
+struct branch_binaries;
+struct branch_image;
+
+/* Each kind says what an offset in such a binary is measured from. */
+enum branch_binary_kind {
+	BRANCH_BINARY_UNMAPPED,	/* no mapping is known: the raw address */
+	BRANCH_BINARY_FILE,	/* the start of the file */
+	BRANCH_BINARY_VDSO,	/* the start of the image */
+	BRANCH_BINARY_KERNEL,	/* the symbol 'anchor', so free of KASLR; without one, raw */
+	BRANCH_BINARY_MODULE,	/* the start of the module's text */
+	BRANCH_BINARY_ANON,	/* generated code of process 'pid': the raw address */
+};
+
+struct branch_binary {
+	u32 index;		/* in its set, counting from 0 */
+	enum branch_binary_kind kind;
+	char *path;		/* as first recorded; "[unknown]" if unmapped */
+	struct build_id build_id;	/* size 0 if none was recorded */
+	char *anchor;		/* of a kernel: "_text", "_stext" or NULL */
+	u32 pid;		/* a process that mapped it */
+	bool huge_text;		/* some of its text was found moved onto anonymous huge pages */
+
+	/* Private to binary.c and locate.c. */
+	struct branch_binaries *set;
+	struct branch_binary *same_hash;
+	struct branch_image *image;
+	struct build_id found_id;
+	bool searched;
+	bool warned;
+};
+
+struct branch_binaries_options {
+	const char *symfs;	/* or NULL */
+	const char *vmlinux;	/* or NULL */
+	bool live;		/* the processes are this machine's: look in /proc/PID/root too */
+};
+
+/* @options may be NULL. Its strings must outlive the set. */
+struct branch_binaries *branch_binaries__new(const struct branch_binaries_options *options);
+void branch_binaries__delete(struct branch_binaries *set);
+const struct branch_binaries_options *branch_binaries__options(const struct branch_binaries *set);
+u32 branch_binaries__count(const struct branch_binaries *set);
+struct branch_binary *branch_binaries__at(const struct branch_binaries *set, u32 index);
+
+/*
+ * Finds or adds the binary that the kind, path, build_id, anchor and pid of @like
+ * describe. Binaries are the same if their build ids are or, with none, their
+ * paths. Returns NULL if memory is short.
+ */
+struct branch_binary *branch_binaries__intern(struct branch_binaries *set,
+					      const struct branch_binary *like);
+
+/*
+ * A location is a binary and an offset, packed in a u64 that is never 0. Within
+ * one set, equal locations are the same code, and adding N to a location adds N
+ * to its offset. The bits above BRANCH_REGION_SHIFT stand for the binary and
+ * for the offset's own high bits.
+ */
+#define BRANCH_REGION_SHIFT	40
+#define BRANCH_REGION_SIZE	(1ULL << BRANCH_REGION_SHIFT)
+
+/* Returns 0 if memory is short. A NULL @binary stands for the unmapped one. */
+u64 branch_binaries__location(struct branch_binaries *set, struct branch_binary *binary,
+			      u64 offset);
+/* Never NULL. @offset may be. */
+struct branch_binary *branch_binaries__resolve(const struct branch_binaries *set, u64 location,
+					       u64 *offset);
+
+/* Whether two build ids are the same, given that perf pads short ones with zeros. */
+bool branch_build_id__equal(const struct build_id *a, const struct build_id *b);
+
+/*
+ * The binary's ELF file (see image.h), which the set owns: the first with the right
+ * build id under --symfs, in /proc/PID/root, at the recorded path and in perf's build-id
+ * cache. NULL if there is none; a rebuilt file is never returned.
+ */
+struct branch_image *branch_binary__find_image(struct branch_binary *binary);
+/* The same, with one warning for each file or module that is missing or rebuilt. */
+struct branch_image *branch_binary__image(struct branch_binary *binary);
+
+/* The link-time address of @offset, or false with no image or outside its code. */
+bool branch_binary__address(struct branch_binary *binary, u64 offset, u64 *address);
+/* The reverse. */
+bool branch_binary__offset(struct branch_binary *binary, u64 address, u64 *offset);
+
+#endif /* PERF_BRANCH_PROFILE_BINARY_H */

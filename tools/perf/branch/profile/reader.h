@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Reads recordings into a profile, keeping the samples that the user selected. */
+#ifndef PERF_BRANCH_PROFILE_READER_H
+#define PERF_BRANCH_PROFILE_READER_H
+
+#include <stdbool.h>
+#include <linux/types.h>
+
+struct branch_profile;
+
+/* Any member may be left 0. */
+struct branch_reader_options {
+	const char **filters;	/* expressions that must all hold */
+	size_t nr_filters;
+	const char *time;	/* as in perf report --time */
+	const char *cpus;	/* a list such as 0,2-3 */
+	const char *names;	/* thread names, with commas between */
+	bool force;		/* read others' files, and what is left of damaged ones */
+
+	/* Samples for which 'split' is false go to 'rest', which must share the binaries. */
+	const char *split;
+	struct branch_profile *rest;
+
+	/* Gives the latency of a context value. A sample that has none is dropped. */
+	bool (*find_latency)(void *arg, u64 context, u64 *ns);
+	void *latency_arg;
+};
+
+/*
+ * Adds to @profile the recordings at @paths: files, folders of them, or "-" for
+ * standard input. Returns 0, or a negative errno after one message. It is an
+ * error if there are no branch stacks or no samples, but not if the options
+ * keep none. Drops from before the split are counted in @profile alone.
+ */
+int branch_reader__read(const struct branch_reader_options *options, const char * const *paths,
+			size_t nr_paths, struct branch_profile *profile);
+
+#endif /* PERF_BRANCH_PROFILE_READER_H */

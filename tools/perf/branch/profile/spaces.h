@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The address spaces and names of processes through time. Records may come in
+ * any order: an answer depends only on which ones have been added.
+ */
+#ifndef PERF_BRANCH_PROFILE_SPACES_H
+#define PERF_BRANCH_PROFILE_SPACES_H
+
+#include <stdbool.h>
+#include <linux/types.h>
+
+struct branch_binaries;
+struct branch_binary;
+struct branch_spaces;
+struct build_id;
+union perf_event;
+
+/* Asks for the latest state. */
+#define BRANCH_TIME_NOW		(~0ULL - 1)
+
+/* Addresses that translate alike, and the times between which they do. */
+struct branch_span {
+	u64 start;
+	u64 size;
+	struct branch_binary *binary;	/* of kind BRANCH_BINARY_UNMAPPED in a hole */
+	u64 offset;			/* of start, in the binary */
+	u64 location;			/* of start: see binary.h */
+	u64 since;
+	u64 until;			/* excluded */
+};
+
+/* @binaries must outlive the table. */
+struct branch_spaces *branch_spaces__new(struct branch_binaries *binaries);
+void branch_spaces__delete(struct branch_spaces *spaces);
+
+/*
+ * Takes in an MMAP, MMAP2, COMM, FORK, EXIT, KSYMBOL or HEADER_BUILD_ID record in
+ * this machine's byte order, and ignores any other. @time is 0 for a record that
+ * was synthesized at the start. Prints nothing. Returns 0, -ENOMEM, or -EBADMSG
+ * for a malformed record.
+ */
+int branch_spaces__add(struct branch_spaces *spaces, const union perf_event *event, u64 time);
+
+/* Fills @span with the span around @address, mapped or not. Returns 0 or -ENOMEM. */
+int branch_spaces__find(struct branch_spaces *spaces, u32 pid, u64 time, u64 address,
+			struct branch_span *span);
+/* The location of @address (see binary.h), or 0 if memory is short. */
+u64 branch_spaces__locate(struct branch_spaces *spaces, u32 pid, u64 time, u64 address);
+
+/* A number that changes with each mapping, fork or exec added: older spans may be wrong. */
+u64 branch_spaces__version(const struct branch_spaces *spaces);
+
+/* The name of a thread, or NULL. It is valid until the table next changes. */
+const char *branch_spaces__comm(struct branch_spaces *spaces, u32 pid, u32 tid, u64 time);
+
+/* Whether @address is the kernel's, by the kernel's mapping or else by its top bit. */
+bool branch_spaces__in_kernel(const struct branch_spaces *spaces, u64 address);
+
+/* Frees what no question about @time or later needs: call it now and then when live. */
+void branch_spaces__forget(struct branch_spaces *spaces, u64 time);
+size_t branch_spaces__nr_tasks(const struct branch_spaces *spaces);
+
+#endif /* PERF_BRANCH_PROFILE_SPACES_H */
