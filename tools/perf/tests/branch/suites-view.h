@@ -1,3 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* DECLARE_SUITE() each suite, and list it with a comma after it. */
-#define BRANCH_VIEW_SUITES
+DECLARE_SUITE(branch_latencies);
+DECLARE_SUITE(branch_table);
+
+#define BRANCH_VIEW_SUITES		\
+	&suite__branch_latencies,	\
+	&suite__branch_table,

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * A streaming JSON writer whose output is valid whatever the strings hold.
+ *
+ *	struct branch_json json = { .out = stdout };
+ *
+ *	branch_json__begin_object(&json, NULL);
+ *	branch_json__string(&json, "source", "soft");
+ *	branch_json__end_object(&json);
+ *
+ * @key is NULL for the outermost value and for the items of an array. A newline
+ * follows the outermost value, and the writer is then ready for another.
+ */
+#ifndef PERF_BRANCH_VIEW_JSON_H
+#define PERF_BRANCH_VIEW_JSON_H
+
+#include <stdbool.h>
+#include <stdio.h>
+#include <linux/types.h>
+
+struct branch_json {
+	FILE *out;
+	/* Values nested this deep or less start a line. With 0, all is on one line. */
+	int wrap_depth;
+
+	int depth;
+	bool after_value;
+};
+
+void branch_json__begin_object(struct branch_json *json, const char *key);
+void branch_json__end_object(struct branch_json *json);
+void branch_json__begin_array(struct branch_json *json, const char *key);
+void branch_json__end_array(struct branch_json *json);
+
+/* NULL is null. Each byte that is not UTF-8 becomes U+FFFD. */
+void branch_json__string(struct branch_json *json, const char *key, const char *value);
+void branch_json__u64(struct branch_json *json, const char *key, u64 value);
+void branch_json__s64(struct branch_json *json, const char *key, s64 value);
+/* NaN and the infinities are null. */
+void branch_json__real(struct branch_json *json, const char *key, double value);
+void branch_json__bool(struct branch_json *json, const char *key, bool value);
+void branch_json__null(struct branch_json *json, const char *key);
+
+#endif /* PERF_BRANCH_VIEW_JSON_H */

@@ -1,0 +1,276 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Holds a table's rows, and sorts them. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <linux/kernel.h>
+#include "branch/view/table.h"
+#include "util/debug.h"
+
+#define BLOCK_BYTES	(64 * 1024UL)
+#define MAX_SORT_KEYS	16
+
+struct branch_table_block {
+	struct branch_table_block *next;
+	size_t used, size;
+	char bytes[];
+};
+
+struct sort_order {
+	const struct branch_column *columns;
+	size_t nr_keys;
+	struct {
+		size_t column;
+		bool descending;
+	} keys[MAX_SORT_KEYS];
+};
+
+struct numbered_row {
+	struct branch_cell *cells;
+	size_t number;
+};
+
+int branch_view__no_memory(void)
+{
+	pr_err("Error: out of memory.\nNarrow the input with --filter or --time.\n");
+	return -ENOMEM;
+}
+
+static bool is_column(const struct branch_column *column)
+{
+	return column->key || column->title;
+}
+
+bool branch_column__is_number(const struct branch_column *column)
+{
+	return column->kind < BRANCH_COLUMN_FLAG;
+}
+
+struct branch_table *branch_table__new(const struct branch_column *columns)
+{
+	struct branch_table *table = calloc(1, sizeof(*table));
+
+	if (!table) {
+		branch_view__no_memory();
+		return NULL;
+	}
+	table->columns = columns;
+	while (is_column(&columns[table->nr_columns]))
+		table->nr_columns++;
+	return table;
+}
+
+void branch_table__delete(struct branch_table *table)
+{
+	if (!table)
+		return;
+	while (table->blocks) {
+		struct branch_table_block *block = table->blocks;
+
+		table->blocks = block->next;
+		free(block);
+	}
+	free(table->rows);
+	free(table);
+}
+
+void *branch_table__alloc(struct branch_table *table, size_t size)
+{
+	struct branch_table_block *block = table->blocks;
+
+	size = PERF_ALIGN(size, sizeof(u64));
+	if (!block || block->size - block->used < size) {
+		size_t room = max_t(size_t, size, BLOCK_BYTES);
+
+		block = calloc(1, sizeof(*block) + room);
+		if (!block) {
+			branch_view__no_memory();
+			return NULL;
+		}
+		block->size = room;
+		block->next = table->blocks;
+		table->blocks = block;
+	}
+	block->used += size;
+	return block->bytes + block->used - size;
+}
+
+const char *branch_table__strdup(struct branch_table *table, const char *text)
+{
+	size_t size = strlen(text) + 1;
+	char *copy = branch_table__alloc(table, size);
+
+	return copy ? memcpy(copy, text, size) : NULL;
+}
+
+struct branch_cell *branch_table__add_row(struct branch_table *table)
+{
+	struct branch_cell *row;
+
+	if (table->nr_rows == table->max_rows) {
+		size_t max_rows = table->max_rows * 2 ?: 64;
+		struct branch_cell **rows = reallocarray(table->rows, max_rows, sizeof(void *));
+
+		if (!rows) {
+			branch_view__no_memory();
+			return NULL;
+		}
+		table->rows = rows;
+		table->max_rows = max_rows;
+	}
+	row = branch_table__alloc(table, table->nr_columns * sizeof(*row));
+	if (row)
+		table->rows[table->nr_rows++] = row;
+	return row;
+}
+
+void branch_table__truncate(struct branch_table *table, size_t nr)
+{
+	if (nr && nr < table->nr_rows)
+		table->nr_rows = nr;
+}
+
+static int find_column(const struct branch_column *columns, const char *key, size_t len)
+{
+	int found = -1;
+
+	for (int i = 0; is_column(&columns[i]); i++) {
+		const char *name = columns[i].key;
+
+		if (!name || strncasecmp(name, key, len))
+			continue;
+		if (!name[len])
+			return i;
+		if (name[len] == '_' && found < 0)
+			found = i;
+	}
+	return found;
+}
+
+static int refuse_key(const struct branch_column *columns, const char *key, int len)
+{
+	const char *separator = "";
+
+	pr_err("Error: cannot sort by '%.*s'.\nThe keys here are: ", len, key);
+	for (; is_column(columns); columns++) {
+		if (columns->key) {
+			pr_err("%s%s", separator, columns->key);
+			separator = ", ";
+		}
+	}
+	pr_err(".\n");
+	return -EINVAL;
+}
+
+static int parse_order(struct sort_order *order, const char *keys)
+{
+	for (;;) {
+		const struct branch_column *column;
+		bool reversed, descending;
+		size_t len;
+		int found;
+
+		keys += strspn(keys, ", ");
+		if (!*keys)
+			return 0;
+		reversed = *keys == '-';
+		keys += reversed;
+		len = strcspn(keys, ", ");
+		found = find_column(order->columns, keys, len);
+		if (found < 0)
+			return refuse_key(order->columns, keys, len);
+		if (order->nr_keys == MAX_SORT_KEYS) {
+			pr_err("Error: too many sort keys.\nGive at most %d.\n", MAX_SORT_KEYS);
+			return -EINVAL;
+		}
+
+		column = &order->columns[found];
+		descending = column->kind < BRANCH_COLUMN_TEXT &&
+			     !(column->flags & BRANCH_COLUMN_ASCENDING);
+		order->keys[order->nr_keys].column = found;
+		order->keys[order->nr_keys++].descending = descending != reversed;
+		keys += len;
+	}
+}
+
+int branch_columns__check_sort(const struct branch_column *columns, const char *keys)
+{
+	struct sort_order order = { .columns = columns };
+
+	return parse_order(&order, keys);
+}
+
+static int compare_counts(u64 a, u64 b)
+{
+	return (a > b) - (a < b);
+}
+
+static int compare_names(const char *a, const char *b)
+{
+	if (a == b)
+		return 0;
+	return a && b ? strcmp(a, b) : a ? -1 : 1;
+}
+
+static int compare_places(const struct branch_cell *a, const struct branch_cell *b)
+{
+	for (u32 i = 0; i < a->nr_places && i < b->nr_places; i++) {
+		const struct branch_place *x = &a->places[i], *y = &b->places[i];
+		int order = compare_names(x->symbol, y->symbol) ?: compare_names(x->dso, y->dso);
+
+		if (order || x->offset != y->offset)
+			return order ?: compare_counts(x->offset, y->offset);
+	}
+	return compare_counts(a->nr_places, b->nr_places);
+}
+
+static int compare_cells(const struct branch_cell *a, const struct branch_cell *b,
+			 enum branch_column_kind kind)
+{
+	if (kind >= BRANCH_COLUMN_PLACE)
+		return compare_places(a, b);
+	if (kind >= BRANCH_COLUMN_TEXT)
+		return compare_names(a->text, b->text);
+	if (kind >= BRANCH_COLUMN_REAL && kind <= BRANCH_COLUMN_CHANGE)
+		return (a->real > b->real) - (a->real < b->real);
+	return compare_counts(a->count, b->count);
+}
+
+static int compare_rows(const void *left, const void *right, void *arg)
+{
+	const struct numbered_row *a = left, *b = right;
+	const struct sort_order *order = arg;
+
+	for (size_t i = 0; i < order->nr_keys; i++) {
+		size_t column = order->keys[i].column;
+		const struct branch_cell *x = &a->cells[column], *y = &b->cells[column];
+		int result;
+
+		if (x->known != y->known)
+			return x->known ? -1 : 1;
+		result = x->known ? compare_cells(x, y, order->columns[column].kind) : 0;
+		if (result)
+			return order->keys[i].descending ? -result : result;
+	}
+	return compare_counts(a->number, b->number);
+}
+
+int branch_table__sort(struct branch_table *table, const char *keys)
+{
+	struct sort_order order = { .columns = table->columns };
+	struct numbered_row *rows;
+	int err = parse_order(&order, keys);
+
+	if (err || !table->nr_rows)
+		return err;
+	rows = calloc(table->nr_rows, sizeof(*rows));
+	if (!rows)
+		return branch_view__no_memory();
+	for (size_t i = 0; i < table->nr_rows; i++)
+		rows[i] = (struct numbered_row){ table->rows[i], i };
+	qsort_r(rows, table->nr_rows, sizeof(*rows), compare_rows, &order);
+	for (size_t i = 0; i < table->nr_rows; i++)
+		table->rows[i] = rows[i].cells;
+	free(rows);
+	return 0;
+}

@@ -1,0 +1,232 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Prints a table as aligned text that fits the screen. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+#include <linux/kernel.h>
+#include <subcmd/pager.h>
+#include "branch/view/table.h"
+#include "branch/view/text.h"
+#include "util/color.h"
+#include "util/strbuf.h"
+#include "util/term.h"
+
+#define SEPARATOR	" | "
+#define SEPARATOR_WIDTH	((int)sizeof(SEPARATOR) - 1)
+/* Names are cut to the first width before a column is left out, and to the second after. */
+#define READABLE_WIDTH	24
+#define LEAST_WIDTH	8
+/* With no limit, a name wider than this sticks out rather than widen every row. */
+#define ALIGNED_WIDTH	72
+
+struct layout {
+	const struct branch_table *table;
+	FILE *out;
+	int limit;
+	bool color;
+	/* 0 for a column that is not shown. */
+	int *widths;
+	struct strbuf text;
+};
+
+int branch_table__screen_width(void)
+{
+	const char *columns = getenv("COLUMNS");
+	struct winsize size;
+
+	if (columns && strtol(columns, NULL, 10) > 0)
+		return (int)min(strtol(columns, NULL, 10), 10000L);
+	if (pager_in_use())
+		return pager_get_columns();
+	if (!isatty(STDOUT_FILENO))
+		return 0;
+	get_term_dimensions(&size);
+	return size.ws_col;
+}
+
+static int measure(struct layout *layout, size_t index)
+{
+	const struct branch_table *table = layout->table;
+	const struct branch_column *column = &table->columns[index];
+	int width = branch_text__width(column->title);
+
+	for (size_t row = 0; row < table->nr_rows; row++) {
+		const struct branch_cell *cell = &table->rows[row][index];
+
+		for (u32 line = 0; line < branch_cell__lines(cell, column); line++) {
+			if (branch_cell__format(cell, column, line, &layout->text))
+				return branch_view__no_memory();
+			width = max(width, branch_text__width(layout->text.buf));
+		}
+	}
+	layout->widths[index] = layout->limit ? min(width, layout->limit) :
+						min(width, ALIGNED_WIDTH);
+	return 0;
+}
+
+static int capped_width(const struct layout *layout, size_t index, int cap)
+{
+	const struct branch_column *column = &layout->table->columns[index];
+
+	if (column->kind < BRANCH_COLUMN_TEXT)
+		return layout->widths[index];
+	return min(layout->widths[index], column->kind == BRANCH_COLUMN_BRANCHES ? 2 * cap : cap);
+}
+
+/* The width of a line if no name is wider than @cap. */
+static int line_width(const struct layout *layout, int cap)
+{
+	int width = 1 - SEPARATOR_WIDTH;
+
+	for (size_t i = 0; i < layout->table->nr_columns; i++) {
+		if (layout->widths[i])
+			width += capped_width(layout, i, cap) + SEPARATOR_WIDTH;
+	}
+	return width;
+}
+
+static bool all_unknown(const struct branch_table *table, size_t index)
+{
+	for (size_t row = 0; row < table->nr_rows; row++) {
+		if (table->rows[row][index].known)
+			return false;
+	}
+	return true;
+}
+
+static void leave_out_columns(struct layout *layout, bool only_unknown)
+{
+	const struct branch_table *table = layout->table;
+
+	for (size_t i = table->nr_columns; i--;) {
+		if (line_width(layout, READABLE_WIDTH) <= layout->limit)
+			return;
+		if ((table->columns[i].flags & BRANCH_COLUMN_OPTIONAL) &&
+		    (!only_unknown || all_unknown(table, i)))
+			layout->widths[i] = 0;
+	}
+}
+
+static void fit(struct layout *layout)
+{
+	int cap = layout->limit;
+
+	leave_out_columns(layout, true);
+	leave_out_columns(layout, false);
+	while (cap > LEAST_WIDTH && line_width(layout, cap) > layout->limit)
+		cap--;
+	for (size_t i = 0; i < layout->table->nr_columns; i++)
+		layout->widths[i] = capped_width(layout, i, cap);
+}
+
+static const char *cell_color(const struct branch_cell *cell, const struct branch_column *column)
+{
+	if (!cell->known || !(column->flags & BRANCH_COLUMN_HEAT))
+		return PERF_COLOR_NORMAL;
+	return get_percent_color(fabs(cell->real) * 100);
+}
+
+/* Returns the spaces that must follow, which the last column goes without. */
+static int print_field(const struct layout *layout, size_t index, const char *text,
+		       const char *color)
+{
+	int width = layout->widths[index], used = branch_text__width(text);
+	bool colored = layout->color && *color && *text;
+
+	if (branch_column__is_number(&layout->table->columns[index]) && used < width) {
+		fprintf(layout->out, "%*s", width - used, "");
+		width = used;
+	}
+	if (colored)
+		fputs(color, layout->out);
+	used = branch_text__print_cut(layout->out, text, layout->limit ? width : used);
+	if (colored)
+		fputs(PERF_COLOR_RESET, layout->out);
+	return max(width - used, 0);
+}
+
+/* Prints one line of @row, or the titles if it is NULL. */
+static int print_line(struct layout *layout, const struct branch_cell *row, u32 line)
+{
+	const char *separator = " ";
+	int padding = 0;
+
+	for (size_t i = 0; i < layout->table->nr_columns; i++) {
+		const struct branch_column *column = &layout->table->columns[i];
+
+		if (!layout->widths[i])
+			continue;
+		if (row && branch_cell__format(&row[i], column, line, &layout->text))
+			return branch_view__no_memory();
+		fprintf(layout->out, "%*s%s", padding, "", separator);
+		padding = row ? print_field(layout, i, layout->text.buf, cell_color(&row[i], column)) :
+				print_field(layout, i, column->title, PERF_COLOR_BOLD);
+		separator = SEPARATOR;
+	}
+	fputc('\n', layout->out);
+	return 0;
+}
+
+static int print_row(struct layout *layout, const struct branch_cell *row)
+{
+	u32 lines = 1;
+	int err = 0;
+
+	for (size_t i = 0; i < layout->table->nr_columns; i++) {
+		if (layout->widths[i])
+			lines = max(lines, branch_cell__lines(&row[i], &layout->table->columns[i]));
+	}
+	for (u32 line = 0; line < lines && !err; line++)
+		err = print_line(layout, row, line);
+	return err;
+}
+
+static void print_rule(const struct layout *layout)
+{
+	fputc(' ', layout->out);
+	for (int i = line_width(layout, layout->limit ?: ALIGNED_WIDTH); i > 1; i--)
+		fputc('-', layout->out);
+	fputc('\n', layout->out);
+}
+
+static bool wants_color(FILE *out)
+{
+	if (out != stdout || (getenv("NO_COLOR") && *getenv("NO_COLOR")))
+		return false;
+	if (perf_use_color_default >= 0)
+		return perf_use_color_default;
+	return isatty(STDOUT_FILENO) || pager_in_use();
+}
+
+int branch_table__print(const struct branch_table *table, FILE *out, int width)
+{
+	struct layout layout = {
+		.table = table,
+		.out = out,
+		.limit = width > 0 ? max(width, LEAST_WIDTH) : 0,
+		.color = wants_color(out),
+		.widths = calloc(table->nr_columns, sizeof(int)),
+		.text = STRBUF_INIT,
+	};
+	int err = 0;
+
+	if (!layout.widths)
+		return branch_view__no_memory();
+	for (size_t i = 0; i < table->nr_columns && !err; i++) {
+		if (table->columns[i].title)
+			err = measure(&layout, i);
+	}
+	if (!err) {
+		if (layout.limit)
+			fit(&layout);
+		err = print_line(&layout, NULL, 0);
+		print_rule(&layout);
+	}
+	for (size_t row = 0; row < table->nr_rows && !err; row++)
+		err = print_row(&layout, table->rows[row]);
+
+	strbuf_release(&layout.text);
+	free(layout.widths);
+	return err;
+}

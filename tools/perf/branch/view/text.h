@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Names and source come from files that anyone may have made: shows them as plain text. */
+#ifndef PERF_BRANCH_VIEW_TEXT_H
+#define PERF_BRANCH_VIEW_TEXT_H
+
+#include <stdbool.h>
+#include <stdio.h>
+#include <linux/types.h>
+
+struct strbuf;
+
+/* Returns the length of the UTF-8 character that starts @text, or 0 if none does. */
+int branch_text__decode(const char *text, u32 *code);
+/* Whether a character drives a terminal or reorders the text around it. */
+bool branch_text__is_control(u32 code);
+
+/* Appends @text, with each byte of a control character or of bad UTF-8 as \xNN. */
+int branch_text__escape(struct strbuf *out, const char *text);
+/* Prints the same. */
+void branch_text__print(FILE *out, const char *text);
+
+/* The terminal columns that escaped text takes. */
+int branch_text__width(const char *text);
+/* Prints escaped text, less its middle if it is over @width. Returns the columns used. */
+int branch_text__print_cut(FILE *out, const char *text, int width);
+
+#endif /* PERF_BRANCH_VIEW_TEXT_H */
