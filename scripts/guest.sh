@@ -1,0 +1,160 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+# Runs a command in a QEMU guest that has Debian's kernel, a virtual PMU and
+# the host's files. Documentation/perf-branch/guest.rst is the manual.
+set -euo pipefail
+
+top=$(cd "$(dirname "$0")/.." && pwd -P)
+series=6.12
+seconds=${PERF_BRANCH_GUEST_TIMEOUT:-1800}
+kaslr=
+log=
+
+# As timeout(1) has them.
+readonly TIMED_OUT=124 GUEST_FAILED=125
+readonly KERNEL_WARNING='WARNING:|BUG:|Oops|Call Trace:|Kernel panic|NMI received for unknown'
+
+usage()
+{
+	cat <<- EOF
+	Usage: $0 [OPTION...] -- COMMAND [ARG...]
+
+	    --kernel 6.1|6.12   the kernel series (default: 6.12)
+	    --timeout SECONDS   stop the guest after this long (default: 1800)
+	    --kaslr             randomize the kernel's address; boots more slowly
+	    --log FILE          keep the kernel's console output
+	EOF
+}
+
+die()
+{
+	echo "Error: $*" >&2
+	exit "$GUEST_FAILED"
+}
+
+# Prints the host's paths that the guest should see though its own /tmp covers them.
+covered_paths()
+{
+	local name path
+
+	{
+		echo "${top%/*}/shared"
+		tr : '\n' <<< "$PATH"
+		for name in "${!PERF_BRANCH_@}"; do
+			echo "${!name}"
+		done
+	} | while read -r path; do
+		[[ $path = /* && -e $path ]] || continue
+		realpath -s "$path"
+		realpath "$path"
+	done | sort -u | grep -E '^(/var)?/tmp/' || true
+}
+
+# write_job DIR COMMAND...: what the guest's init reads.
+write_job()
+{
+	local dir=$1 name path cwd
+
+	shift
+	cwd=$(pwd -P)
+	[[ $cwd/ = "$top"/* ]] || cwd=$top
+	mkdir "$dir"
+	echo "$top" > "$dir/checkout"
+	covered_paths | while read -r path; do
+		[[ $path/ = "$top"/* ]] || printf '%s\n%s\n' "$path" "$(realpath "$path")"
+	done > "$dir/binds"
+	{
+		for name in PATH "${!PERF_BRANCH_@}"; do
+			printf 'export %s=%q\n' "$name" "${!name}"
+		done
+		printf 'export PERF_BRANCH_GUEST=%s HOME=/run/home\n' "$series"
+		printf 'cd %q && exec --' "$cwd"
+		printf ' %q' "$@"
+		echo
+	} > "$dir/command"
+}
+
+# boot KERNEL: becomes QEMU.
+boot()
+{
+	local share=local,security_model=none,multidevs=remap port ports=()
+	local options=(console=ttyS0 loglevel=5 panic=-1 oops=panic mitigations=off nmi_watchdog=0
+		       no_timer_check tsc=reliable cryptomgr.notests init_on_alloc=0 audit=0
+		       rcupdate.rcu_expedited=1)
+
+	for port in stdout stderr status; do
+		ports+=(-chardev "file,id=$port,path=$run/$port"
+			-device "virtserialport,chardev=$port,name=$port")
+	done
+	exec timeout --foreground -k 5 "$seconds" qemu-system-x86_64 \
+		-accel tcg,thread=multi -cpu Skylake-Client,check=off -smp 2 -m 2G \
+		-nodefaults -nic none -display none -no-reboot -serial "file:$run/console" \
+		-kernel "$1" -initrd "$run/initramfs" -append "${options[*]}" \
+		-fsdev "$share,id=host,path=/,readonly=on" \
+		-device virtio-9p-pci,fsdev=host,mount_tag=host \
+		-fsdev "$share,id=checkout,path=${top//,/,,}" \
+		-device virtio-9p-pci,fsdev=checkout,mount_tag=checkout \
+		-device virtio-serial-pci,max_ports=4 "${ports[@]}"
+}
+
+clean_up()
+{
+	[ -z "${qemu:-}" ] || kill "$qemu" 2>/dev/null || true
+	[ -z "$log" ] || cp "$run/console" "$log" || true
+	rm -rf "$run"
+}
+
+while [ $# != 0 ]; do
+	case $1 in
+	--kernel|--timeout|--log) [ $# -ge 2 ] || die "$1 needs a value." ;;&
+	--kernel) series=$2; shift ;;
+	--timeout) seconds=$2; shift ;;
+	--log) log=$2; shift ;;
+	--kaslr) kaslr=1 ;;
+	-h|--help) usage; exit 0 ;;
+	--) shift; break ;;
+	-*) die "unknown option $1. '$0 --help' lists the options." ;;
+	*) break ;;
+	esac
+	shift
+done
+[ $# != 0 ] || die "no command. Usage: $0 [--kernel 6.1|6.12] -- COMMAND"
+[[ $series =~ ^6\.(1|12)$ ]] || die "there is no guest for Linux $series. Choose 6.1 or 6.12."
+[[ $seconds =~ ^[0-9]+$ ]] || die "--timeout takes whole seconds, not '$seconds'."
+for tool in qemu-system-x86_64 busybox cpio; do
+	command -v "$tool" >/dev/null || die "$tool is missing. Run: scripts/deps.sh guest"
+done
+
+initramfs=$("$top/scripts/guest-setup.sh" "$series") || exit "$GUEST_FAILED"
+kernel=${initramfs%/*}/vmlinux
+# It is the decompressor that moves the kernel.
+[ -z "$kaslr" ] && [ -f "$kernel" ] || kernel=${initramfs%/*}/vmlinuz
+
+run=$(mktemp -d)
+trap clean_up EXIT
+trap 'exit 130' INT
+trap 'exit 143' TERM
+write_job "$run/job" "$@"
+{ cat "$initramfs"; cd "$run" && find job | cpio --quiet -o -H newc; cd "$OLDPWD"; } \
+	> "$run/initramfs"
+
+# QEMU holds both pipes open from its start, so the readers end even if it fails early.
+mkfifo "$run/stdout" "$run/stderr"
+cat "$run/stdout" &
+cat "$run/stderr" >&2 &
+boot "$kernel" < /dev/null > "$run/qemu" 2>&1 3> "$run/stdout" 4> "$run/stderr" &
+qemu=$!
+status=0
+wait "$qemu" || status=$?
+qemu=
+wait
+
+if grep -qsE "$KERNEL_WARNING" "$run/console"; then
+	die "the guest's kernel warned:"$'\n'"$(grep -E -m1 -B3 -A60 "$KERNEL_WARNING" "$run/console")"
+elif [ "$status" = "$TIMED_OUT" ] || [ "$status" = 137 ]; then
+	echo "Error: the guest was stopped after $seconds seconds. --timeout allows more." >&2
+	exit "$TIMED_OUT"
+elif [ ! -s "$run/status" ]; then
+	die "the guest ended before its command did:"$'\n'"$(tail -qn 20 "$run/qemu" "$run/console")"
+fi
+exit "$(cat "$run/status")"

@@ -1,0 +1,107 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+# Drives the test guest's virtual PMU. Source it after lib/branch.sh.
+# Documentation/perf-branch/guest.rst describes the files that it writes.
+
+vpmu=/sys/kernel/debug/vpmu
+
+# need_vpmu [PROFILE]
+# Starts a case from the PMU's defaults, and goes back to them when the case ends.
+need_vpmu()
+{
+	need_guest
+	trap 'end_jobs; vpmu_reset' EXIT
+	vpmu_reset "$@"
+}
+
+# vpmu_reset [PROFILE]
+vpmu_reset()
+{
+	local file
+
+	for file in stacks snapshot machinery stale; do
+		: > "$vpmu/$file"
+	done
+	for file in samples nmi_samples bypassed; do
+		echo 0 > "$vpmu/$file"
+	done
+	echo 1 > "$vpmu/timer"
+	echo 1 > "$vpmu/nmi"
+	vpmu_profile "${1:-lbr32}"
+}
+
+# vpmu_profile lbr16|lbr32|lbr64|hybrid|amd|brs|counters|none
+vpmu_profile()
+{
+	local tries
+
+	# The kernel frees the events of a process a little after its end.
+	for ((tries = 0; tries < 100; tries++)); do
+		echo "$1" 2>/dev/null > "$vpmu/profile" && return
+		sleep 0.1
+	done
+	fail "cannot switch to profile $1; $(cat "$vpmu/events") events are open"
+}
+
+# From now on, the only samples are those that a test fires.
+vpmu_manual()
+{
+	echo 0 > "$vpmu/timer"
+}
+
+# vpmu_stack N [BASE]: prints a line of N distinct entries, with every flag in use.
+vpmu_stack()
+{
+	local types=(COND CALL RET UNCOND IND_CALL IND) predictions=(P M P) i from
+	local in_tx=(- - - - X) aborts=(- - - - - - - - - A)
+
+	for ((i = 0; i < $1; i++)); do
+		from=$((${2:-0x400000} + i * 0x100))
+		printf '0x%x/0x%x/%s/%s/%s/%d/%s/- ' "$from" $((from + 0x80)) \
+			"${predictions[i % 3]}" "${in_tx[i % 5]}" "${aborts[i % 10]}" \
+			$((i + 1)) "${types[i % 6]}"
+	done
+	echo
+}
+
+# vpmu_firer FILE
+# Prints the path of a program that fires one sample for each line of FILE.
+vpmu_firer()
+{
+	printf '#!/bin/sh\nexec cat "%s" > %s\n' "$(realpath "$1")" "$vpmu/fire" > "$1.sh"
+	chmod +x "$1.sh"
+	realpath "$1.sh"
+}
+
+# kernel_address SYMBOL...: prints the address of each one that the kernel has.
+kernel_address()
+{
+	local IFS='|'
+
+	grep -E " [tT] ($*)(\$|\s)" /proc/kallsyms | awk '{ print "0x" $1 }'
+}
+
+# vpmu_use_up N
+# Makes the probe machinery use up the newest N entries of each kernel snapshot.
+vpmu_use_up()
+{
+	local sites i line
+
+	mapfile -t sites < <(kernel_address __bpf_prog_enter __bpf_prog_enter_recur \
+			     migrate_disable trace_call_bpf kprobe_ftrace_handler)
+	for ((i = 0; i < $1; i++)); do
+		line+=$(printf '0x%x/' $((sites[i % ${#sites[@]}] + 16)))
+		if [ "$i" = 0 ]; then
+			line+="prog/P/-/-/1/IND_CALL "
+		else
+			line+="${sites[(i - 1) % ${#sites[@]}]}/P/-/-/1/CALL "
+		fi
+	done
+	echo "${line:-}" > "$vpmu/machinery"
+}
+
+# Prints the branch stacks of a recording, in the form that the PMU takes.
+brstacks()
+{
+	perf script -F brstack "$@" | sed -E 's/ +/ /g; s/^ //'
+}
