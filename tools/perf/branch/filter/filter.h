@@ -98,7 +98,7 @@ struct branch_membership {
 };
 
 struct branch_filter_sample {
-	/* The evaluator writes the sets, the number of branches and the entry. */
+	/* The evaluator works out the sets, the counts and the number of branches. */
 	struct branch_facts		facts;
 	/* The mask of facts that this one sample lacks. */
 	u64				unknown;

@@ -58,6 +58,7 @@ enum branch_fact {
 
 	/* These have a bit in masks of facts, but no value[] of their own. */
 	BRANCH_FACT_COMM = BRANCH_FACT_NR_VALUES,
+	BRANCH_FACT_COUNTS,
 	BRANCH_FACT_TYPE,		/* in the flags */
 	BRANCH_FACT_CYCLES,
 	BRANCH_FACT_PREDICTION,		/* mispred and predicted */
@@ -70,8 +71,8 @@ enum branch_fact {
 #define BRANCH_HAS(name)	(1ULL << BRANCH_FACT_##name)
 
 /* What any branch stack tells. */
-#define BRANCH_HAS_STACK	(BRANCH_HAS(BRANCHES) | BRANCH_HAS(FROM) | BRANCH_HAS(TO) | \
-				 BRANCH_HAS(FROM_SETS) | BRANCH_HAS(TO_SETS))
+#define BRANCH_HAS_STACK	(BRANCH_HAS(BRANCHES) | BRANCH_HAS(COUNTS) | BRANCH_HAS(FROM) | \
+				 BRANCH_HAS(TO) | BRANCH_HAS(FROM_SETS) | BRANCH_HAS(TO_SETS))
 /* What only hardware tells about an entry. */
 #define BRANCH_HAS_HW_FLAGS	(BRANCH_HAS(CYCLES) | BRANCH_HAS(PREDICTION) | BRANCH_HAS(TX))
 #define BRANCH_HAS_ENTRIES	(BRANCH_HAS_STACK | BRANCH_HAS(TYPE) | BRANCH_HAS_HW_FLAGS)
@@ -86,6 +87,9 @@ enum branch_fact {
 #define BRANCH_FLAGS_ABORT_SHIFT	3
 #define BRANCH_FLAGS_CYCLES_SHIFT	4
 #define BRANCH_FLAGS_TYPE_SHIFT		20
+
+/* Where the kernel's half of the address space starts. */
+#define BRANCH_KERNEL_START		(1ULL << 63)
 
 struct branch_facts {
 	__u64	value[BRANCH_FACT_NR_VALUES];
