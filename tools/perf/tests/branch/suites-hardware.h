@@ -1,3 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* DECLARE_SUITE() each suite, and list it with a comma after it. */
-#define BRANCH_HARDWARE_SUITES
+DECLARE_SUITE(branch_hw_plan);
+
+#define BRANCH_HARDWARE_SUITES		\
+	&suite__branch_hw_plan,

@@ -25,7 +25,7 @@
 	 PERF_SAMPLE_PERIOD | PERF_SAMPLE_WEIGHT_TYPE | PERF_SAMPLE_BRANCH_STACK)
 
 static const struct vpmu_profile profiles[] = {
-	{ "lbr16", VPMU_INTEL, 16, .intel_name = "haswell" },
+	{ "lbr16", VPMU_INTEL, 16, .intel_name = "skylake" },
 	{ "lbr32", VPMU_INTEL, 32, .intel_name = "skylake" },
 	{ "lbr64", VPMU_INTEL, 64, .intel_name = "sapphire_rapids", .always_typed = true },
 	{ "hybrid", VPMU_INTEL, 32, .intel_name = "alderlake_hybrid", .always_typed = true,
