@@ -34,9 +34,10 @@ struct branch_binary {
 
 	/* Private to binary.c and locate.c. */
 	struct branch_binaries *set;
-	struct branch_binary *same_hash;
 	struct branch_image *image;
-	struct build_id found_id;
+	struct build_id found_id;	/* of a rebuilt file at its path */
+	int error;			/* why it has no image */
+	u64 anchor_address;
 	bool searched;
 	bool warned;
 };
@@ -90,9 +91,19 @@ struct branch_image *branch_binary__find_image(struct branch_binary *binary);
 /* The same, with one warning for each file or module that is missing or rebuilt. */
 struct branch_image *branch_binary__image(struct branch_binary *binary);
 
+/* Says in @buf why the binary has no image, as a sentence without its full stop. */
+const char *branch_binary__why_no_image(const struct branch_binary *binary, char *buf, size_t size);
+/* Whether @image is a build of the binary: by build id or, if none was recorded, by real path. */
+bool branch_binary__matches(const struct branch_binary *binary, const struct branch_image *image);
+/* Makes the file at @path the binary's image, whatever it is. Returns branch_image__open()'s. */
+int branch_binary__set_image(struct branch_binary *binary, const char *path);
+
 /* The link-time address of @offset, or false with no image or outside its code. */
 bool branch_binary__address(struct branch_binary *binary, u64 offset, u64 *address);
 /* The reverse. */
 bool branch_binary__offset(struct branch_binary *binary, u64 address, u64 *offset);
+
+/* Replaces the control characters in a name that came from a file, before it is printed. */
+void branch_text__defuse(char *text);
 
 #endif /* PERF_BRANCH_PROFILE_BINARY_H */

@@ -29,8 +29,6 @@ struct branch_image {
 	struct branch_segment *functions;
 	size_t nr_functions;
 	bool functions_read;
-	u64 anchor_address;
-	bool anchor_read;
 };
 
 /*
@@ -45,8 +43,6 @@ const char *branch_image__strerror(int err);
 bool branch_image__address(const struct branch_image *image, u64 offset, u64 *address);
 bool branch_image__offset(const struct branch_image *image, u64 address, u64 *offset);
 
-/* Copies up to @size bytes of code from @address, and returns how many. */
-size_t branch_image__read(const struct branch_image *image, u64 address, void *buf, size_t size);
 bool branch_image__symbol(const struct branch_image *image, const char *name, u64 *address);
 /* The bounds of the function that holds @address, or NULL. */
 const struct branch_segment *branch_image__function(struct branch_image *image, u64 address);

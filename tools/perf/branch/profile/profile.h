@@ -31,6 +31,7 @@ enum branch_drop {
 	BRANCH_DROP_LOST,
 	BRANCH_DROP_RECORD_FILTER,
 	BRANCH_DROP_FILTER,		/* --filter */
+	BRANCH_DROP_UNDECIDED,		/* --filter needed something that is unknown */
 	BRANCH_DROP_TIME,		/* --time */
 	BRANCH_DROP_CPU,		/* -C */
 	BRANCH_DROP_NAME,		/* -n */
@@ -103,7 +104,6 @@ struct branch_traits {
 	bool consecutive;	/* no taken branch is left out between two entries */
 	bool call_stack;	/* the entries are the calls that have not returned */
 	bool user_only;
-	bool kernel_only;
 	bool repeats_newest;	/* the CPU is known to write its newest entry twice */
 };
 

@@ -1,0 +1,279 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Turns a captured sample into counts: drops the entries that are not real, resolves the rest. */
+#include <stdio.h>
+#include <linux/hash.h>
+#include <linux/kernel.h>
+#include "branch/profile/array.h"
+#include "branch/profile/binary.h"
+#include "branch/profile/counter.h"
+#include "branch/profile/origin.h"
+#include "branch/profile/spaces.h"
+#include "util/branch.h"
+#include "util/event.h"
+
+#define TYPE_FILTERS (PERF_SAMPLE_BRANCH_ANY_CALL | PERF_SAMPLE_BRANCH_ANY_RETURN |	\
+		      PERF_SAMPLE_BRANCH_IND_CALL | PERF_SAMPLE_BRANCH_ABORT_TX |	\
+		      PERF_SAMPLE_BRANCH_COND | PERF_SAMPLE_BRANCH_IND_JUMP |		\
+		      PERF_SAMPLE_BRANCH_CALL)
+#define TX_FILTERS (PERF_SAMPLE_BRANCH_IN_TX | PERF_SAMPLE_BRANCH_NO_TX)
+
+/* Skylake's core, under all of its names. */
+static bool cpu_repeats_newest(const char *cpuid)
+{
+	static const unsigned int models[] = { 0x4e, 0x5e, 0x55, 0x8e, 0x9e, 0xa5, 0xa6 };
+	unsigned int model;
+
+	if (!cpuid || sscanf(cpuid, "GenuineIntel,6,%3u", &model) != 1)
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(models); i++) {
+		if (model == models[i])
+			return true;
+	}
+	return false;
+}
+
+void branch_traits__init(struct branch_traits *traits, const struct perf_event_attr *attr,
+			 const char *cpuid)
+{
+	u64 type = attr->branch_sample_type, privilege = type & PERF_SAMPLE_BRANCH_PLM_ALL;
+
+	traits->origin = branch_origin__get(attr);
+	traits->call_stack = type & PERF_SAMPLE_BRANCH_CALL_STACK;
+	/* Stacks that were synthesized from an instruction trace name no type at all. */
+	traits->consecutive = !traits->call_stack && !(type & TX_FILTERS) &&
+			      ((type & PERF_SAMPLE_BRANCH_ANY) || !(type & TYPE_FILTERS));
+	traits->user_only = privilege ? !(privilege & PERF_SAMPLE_BRANCH_KERNEL) &&
+					(privilege & PERF_SAMPLE_BRANCH_USER) : attr->exclude_kernel;
+	traits->repeats_newest = !(traits->origin & (BRANCH_ORIGIN_SOFT | BRANCH_ORIGIN_SNAPSHOT)) &&
+				 cpu_repeats_newest(cpuid);
+}
+
+struct resolver {
+	struct branch_profile *profile;
+	struct branch_spaces *spaces;
+	const struct branch_profile_sample *sample;
+	u64 version;
+	bool failed;
+};
+
+static noinline void refill(struct resolver *resolver, struct branch_translation *entry,
+			    u64 address)
+{
+	const struct branch_profile_sample *sample = resolver->sample;
+	struct branch_span span;
+	enum branch_binary_kind kind;
+
+	if (branch_spaces__find(resolver->spaces, sample->pid, sample->time, address, &span)) {
+		resolver->failed = true;
+		*entry = (struct branch_translation){};
+		return;
+	}
+	kind = span.binary->kind;
+	*entry = (struct branch_translation){
+		.start = span.start,
+		.size = span.size,
+		.delta = span.location - span.start,
+		.since = span.since,
+		.until = span.until,
+		.version = resolver->version,
+		.pid = sample->pid,
+		.kernel = kind == BRANCH_BINARY_KERNEL || kind == BRANCH_BINARY_MODULE ||
+			  (kind == BRANCH_BINARY_UNMAPPED &&
+			   branch_spaces__in_kernel(resolver->spaces, address)),
+	};
+}
+
+/* The result is valid until the next call. */
+static __always_inline const struct branch_translation *translate(struct resolver *resolver,
+								  u64 address)
+{
+	const struct branch_profile_sample *sample = resolver->sample;
+	u32 slot = hash_32((address >> 14) + (sample->pid << 12), BRANCH_TRANSLATION_BITS);
+	struct branch_translation *entry = &resolver->profile->counter->translations[slot];
+
+	if (unlikely(address - entry->start >= entry->size || entry->pid != sample->pid ||
+		     sample->time < entry->since || sample->time >= entry->until ||
+		     entry->version != resolver->version))
+		refill(resolver, entry, address);
+	return entry;
+}
+
+static u64 locate(struct resolver *resolver, u64 address)
+{
+	return address + translate(resolver, address)->delta;
+}
+
+static bool same_branch(const struct branch_entry *a, const struct branch_entry *b)
+{
+	return a->from == b->from && a->to == b->to;
+}
+
+/*
+ * The same branch twice running is a loop, unless the code cannot run from its
+ * target to its source. A CPU that is known to repeat itself is believed only if
+ * the next entry shows the loop as well.
+ */
+static bool newest_is_repeat(const struct branch_profile_sample *sample)
+{
+	const struct branch_entry *entries = sample->entries;
+
+	if (sample->nr_entries < 2 || !same_branch(&entries[0], &entries[1]) ||
+	    !sample->traits->consecutive || !(entries->from | entries->to))
+		return false;
+	if (entries->from - entries->to >= BRANCH_MAX_RANGE)
+		return true;
+	return sample->traits->repeats_newest &&
+	       !(sample->nr_entries > 2 && same_branch(&entries[1], &entries[2]));
+}
+
+/* Addresses known to need no clean-up: most entries stay in the mapping of the one before. */
+struct window {
+	u64 start;
+	u64 size;
+	u64 delta;
+};
+
+/* Resolves an entry that leaves the window, and moves that. Returns why it is dropped, or -1. */
+static __always_inline int resolve_crossing(struct resolver *resolver, struct window *window,
+					    const struct branch_entry *entry,
+					    struct branch_move *move)
+{
+	const struct branch_translation *span;
+	bool kernel;
+
+	if (!(entry->from | entry->to))
+		return BRANCH_DROP_EMPTY;
+	span = translate(resolver, entry->to);
+	move->to = entry->to + span->delta;
+	kernel = span->kernel;
+	span = translate(resolver, entry->from);
+	move->from = entry->from + span->delta;
+	if ((kernel || span->kernel) && resolver->sample->traits->user_only)
+		return BRANCH_DROP_PRIVILEGE;
+	/* A window at address 0 would let empty entries through. */
+	*window = (struct window){ span->start, span->start ? span->size : 0, span->delta };
+	return -1;
+}
+
+/* Fills the counter's moves, newest first, and returns how many there are. */
+static u32 resolve_entries(struct resolver *resolver)
+{
+	const struct branch_profile_sample *sample = resolver->sample;
+	const struct branch_entry *entry = sample->entries;
+	struct branch_profile *profile = resolver->profile;
+	struct branch_move *move = profile->counter->moves;
+	u64 next = 0, link = sample->traits->consecutive ? ~0ULL : 0;
+	u32 nr = min_t(u32, sample->nr_entries, BRANCH_MAX_ENTRIES);
+	struct window window = {};
+
+	if (newest_is_repeat(sample)) {
+		profile->dropped[BRANCH_DROP_REPEAT]++;
+		entry++;
+		nr--;
+	}
+	for (; nr; nr--, entry++) {
+		u64 from = entry->from, to = entry->to;
+
+		/* The real path goes on as if it had not happened. */
+		if (unlikely(entry->flags.spec == PERF_BR_SPEC_WRONG_PATH)) {
+			profile->dropped[BRANCH_DROP_WRONG_PATH]++;
+			continue;
+		}
+		if (likely(from - window.start < window.size && to - window.start < window.size)) {
+			move->from = from + window.delta;
+			move->to = to + window.delta;
+		} else {
+			int drop = resolve_crossing(resolver, &window, entry, move);
+
+			if (unlikely(drop >= 0)) {
+				profile->dropped[drop]++;
+				next = 0;
+				continue;
+			}
+		}
+		move->flags = entry->flags.value;
+		move->next = next;
+		next = move++->from & link;
+	}
+	return move - profile->counter->moves;
+}
+
+/* Appends the call chain, or with @kernel_part just that, and returns the new end. */
+static u64 *resolve_callchain(struct resolver *resolver, u64 *frame, bool kernel_part)
+{
+	const struct ip_callchain *chain = resolver->sample->callchain;
+	u64 nr = chain ? min_t(u64, chain->nr, BRANCH_MAX_FRAMES) : 0;
+	bool innermost = true;
+
+	for (u64 i = 0; i < nr; i++) {
+		u64 address = chain->ips[i];
+
+		if (address == (u64)PERF_CONTEXT_USER && kernel_part)
+			break;
+		if (address >= (u64)PERF_CONTEXT_MAX) {
+			innermost = true;
+		} else if (address) {
+			/* A return address may already be in the next function. */
+			*frame++ = locate(resolver, innermost ? address : address - 1);
+			innermost = false;
+		}
+	}
+	return frame;
+}
+
+/* In call-stack mode the entries are the calls of user code that have not returned. */
+static u64 *resolve_open_calls(struct resolver *resolver, u64 *frame)
+{
+	const struct branch_profile_sample *sample = resolver->sample;
+	u32 nr = min_t(u32, sample->nr_entries, BRANCH_MAX_ENTRIES);
+
+	if (sample->ip && !translate(resolver, sample->ip)->kernel)
+		*frame++ = locate(resolver, sample->ip);
+	else if (nr && sample->entries[0].to)
+		*frame++ = locate(resolver, sample->entries[0].to);
+	for (u32 i = 0; i < nr; i++) {
+		if (sample->entries[i].from)
+			*frame++ = locate(resolver, sample->entries[i].from);
+	}
+	return frame;
+}
+
+static int count_stack(struct resolver *resolver)
+{
+	bool call_stack = resolver->sample->traits->call_stack;
+	u64 *frames = resolver->profile->counter->frames;
+	u64 *end = resolve_callchain(resolver, frames, call_stack);
+
+	if (call_stack)
+		end = resolve_open_calls(resolver, end);
+	if (resolver->failed)
+		return branch_memory__exhausted();
+	return branch_profile__add_stack(resolver->profile, frames, end - frames, 1);
+}
+
+int branch_profile__add_sample(struct branch_profile *profile, struct branch_spaces *spaces,
+			       const struct branch_profile_sample *sample)
+{
+	struct resolver resolver = { profile, spaces, sample, branch_spaces__version(spaces), false };
+	u32 nr = resolve_entries(&resolver);
+	u64 ip = sample->ip && (profile->want & BRANCH_WANT_IPS) ? locate(&resolver, sample->ip) : 0;
+	int err = resolver.failed ? branch_memory__exhausted() :
+		  branch_profile__count_moves(profile, nr);
+
+	if (!err && ip)
+		err = branch_profile__add_ip(profile, ip, 1);
+	if (!err && (profile->want & BRANCH_WANT_STACKS))
+		err = count_stack(&resolver);
+	if (err)
+		return err;
+
+	profile->samples++;
+	if (sample->time != BRANCH_TIME_NOW) {
+		if (!profile->first_time || sample->time < profile->first_time)
+			profile->first_time = sample->time;
+		profile->last_time = max(profile->last_time, sample->time);
+	}
+	if (!profile->observe)
+		return 0;
+	return profile->observe(profile->observe_arg, sample, profile->counter->steps, nr);
+}

@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The private side of a profile: the indexes over its rows, and the hot path of counting. */
+#ifndef PERF_BRANCH_PROFILE_COUNTER_H
+#define PERF_BRANCH_PROFILE_COUNTER_H
+
+#include <linux/compiler.h>
+#include "branch/profile/profile.h"
+
+/* Longer than any code without a taken branch. A range across regions is longer too. */
+#define BRANCH_MAX_RANGE	(1U << 20)
+/* A record of 64 KiB holds fewer entries, and fewer frames. */
+#define BRANCH_MAX_ENTRIES	2731
+#define BRANCH_MAX_FRAMES	8192
+
+/* Open addressing. A slot holds the number of a row plus 1, or 0. */
+struct branch_index {
+	u32 *slots;
+	u32 mask;
+	u32 limit;	/* the most rows before it must grow */
+};
+
+/* An entry that has been cleaned up and resolved. */
+struct branch_move {
+	u64 from;
+	u64 to;
+	u64 next;	/* the source of the following taken branch, or 0 */
+	u64 flags;	/* a struct branch_flags */
+};
+
+/* A span that was looked up, for as long as it holds. */
+struct branch_translation {
+	u64 start;
+	u64 size;
+	u64 delta;	/* from an address to its location */
+	u64 since;
+	u64 until;
+	u64 version;
+	u32 pid;
+	bool kernel;
+};
+
+#define BRANCH_TRANSLATION_BITS	12
+
+struct branch_counter {
+	struct branch_index edges;
+	struct branch_index ranges;
+	struct branch_index ips;
+	struct branch_index stacks;
+	u32 nr_frames;
+	u32 frames_room;
+
+	struct branch_translation translations[1 << BRANCH_TRANSLATION_BITS];
+	struct branch_move moves[BRANCH_MAX_ENTRIES];
+	struct branch_step steps[BRANCH_MAX_ENTRIES];
+	u64 frames[BRANCH_MAX_FRAMES + BRANCH_MAX_ENTRIES + 1];
+};
+
+/* Counts the first @nr moves, which are newest first, and fills the steps for an observer. */
+int branch_profile__count_moves(struct branch_profile *profile, u32 nr);
+
+#endif /* PERF_BRANCH_PROFILE_COUNTER_H */

@@ -1,0 +1,423 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The count table: dense rows, found through open-addressed indexes. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <linux/kernel.h>
+#include <linux/zalloc.h>
+#include "branch/profile/array.h"
+#include "branch/profile/counter.h"
+#include "branch/profile/origin.h"
+#include "util/branch.h"
+
+#define MAX_ROWS	(1U << 30)
+#define NO_ROW		(~0U)
+#define MIN_SLOTS	(1U << 12)
+/* An index is kept sparse while that is cheap: each collision is a mispredicted branch. */
+#define SPARSE_SLOTS	(1U << 20)
+/* More rows than this no longer fit the processor's nearer caches. */
+#define CACHED_ROWS	(1U << 15)
+
+static __always_inline u32 hash3(u64 a, u64 b, u64 c)
+{
+	u64 mix = a * 0x9e3779b97f4a7c15ULL + b * 0xc2b2ae3d27d4eb4fULL + c * 0xd6e8feb86659fd93ULL;
+
+	/* Only the topmost bits depend on all of the key, so fold them in. */
+	return (mix >> 32) ^ (mix >> 47);
+}
+
+static u32 hash_frames(const u64 *frames, u32 depth)
+{
+	u32 hash = 0;
+
+	for (u32 i = 0; i < depth; i++)
+		hash = hash3(frames[i], hash, i);
+	return hash;
+}
+
+static u32 hash_edge(const struct branch_profile *profile, u32 row)
+{
+	return hash3(profile->edges[row].from, profile->edges[row].to, 0);
+}
+
+static u32 hash_range(const struct branch_profile *profile, u32 row)
+{
+	const struct branch_range *range = &profile->ranges[row];
+
+	return hash3(profile->edges[range->edge].from, range->start, range->end);
+}
+
+static u32 hash_ip(const struct branch_profile *profile, u32 row)
+{
+	return hash3(profile->ips[row].location, 0, 0);
+}
+
+static u32 hash_stack(const struct branch_profile *profile, u32 row)
+{
+	return hash_frames(profile->frames + profile->stacks[row].first, profile->stacks[row].depth);
+}
+
+#define index__for_each_candidate(index, hash, at, row)					\
+	for (at = (hash) & (index)->mask; (row = (index)->slots[at] - 1) != NO_ROW;	\
+	     at = (at + 1) & (index)->mask)
+
+static void index__insert(struct branch_index *index, u32 hash, u32 new_row)
+{
+	u32 at, row;
+
+	index__for_each_candidate(index, hash, at, row)
+		;
+	index->slots[at] = new_row + 1;
+}
+
+static u32 index_limit(u64 nr_slots)
+{
+	return nr_slots <= SPARSE_SLOTS ? nr_slots / 8 : nr_slots / 2;
+}
+
+/* Makes room for @more rows after the @nr that there are. */
+static __always_inline int index__reserve(struct branch_index *index,
+					  const struct branch_profile *profile, u32 nr, u32 more,
+					  u32 (*hash)(const struct branch_profile *, u32))
+{
+	u64 nr_slots = MIN_SLOTS;
+
+	if (likely(nr + more < index->limit))
+		return 0;
+	if (nr + more >= MAX_ROWS)
+		return branch_memory__exhausted();
+	while (nr + more >= index_limit(nr_slots))
+		nr_slots *= 2;
+	/* The rows hold every key, so the old slots can go first. */
+	free(index->slots);
+	index->slots = calloc(nr_slots, sizeof(*index->slots));
+	index->limit = 0;
+	if (!index->slots)
+		return branch_memory__exhausted();
+	index->mask = nr_slots - 1;
+	index->limit = index_limit(nr_slots);
+	for (u32 row = 0; row < nr; row++)
+		index__insert(index, hash(profile, row), row);
+	return 0;
+}
+
+static int reserve_branches(struct branch_profile *profile, u32 more)
+{
+	struct branch_counter *counter = profile->counter;
+
+	return index__reserve(&counter->edges, profile, profile->nr_edges, more, hash_edge) ?:
+	       index__reserve(&counter->ranges, profile, profile->nr_ranges, more, hash_range);
+}
+
+static noinline u32 add_edge(struct branch_profile *profile, u32 slot, u64 from, u64 to)
+{
+	u32 row = profile->nr_edges;
+
+	if (!branch_array__grow(&profile->edges, row))
+		return NO_ROW;
+	if (profile->want & BRANCH_WANT_DETAILS) {
+		if (!branch_array__grow(&profile->details, row))
+			return NO_ROW;
+		profile->details[row] = (struct branch_edge_detail){};
+	}
+	profile->edges[row] = (struct branch_edge){ .from = from, .to = to };
+	profile->counter->edges.slots[slot] = ++profile->nr_edges;
+	return row;
+}
+
+static __always_inline u32 findnew_edge(struct branch_profile *profile, u64 from, u64 to)
+{
+	u32 at, row;
+
+	index__for_each_candidate(&profile->counter->edges, hash3(from, to, 0), at, row) {
+		if (likely(profile->edges[row].from == from && profile->edges[row].to == to))
+			return row;
+	}
+	return add_edge(profile, at, from, to);
+}
+
+static noinline u32 add_range(struct branch_profile *profile, u32 slot,
+			      const struct branch_move *move)
+{
+	u32 edge = findnew_edge(profile, move->from, move->to), row = profile->nr_ranges;
+
+	if (edge == NO_ROW || !branch_array__grow(&profile->ranges, row))
+		return NO_ROW;
+	profile->ranges[row] = (struct branch_range){
+		.start = move->to,
+		.end = move->next,
+		.edge = edge,
+	};
+	profile->counter->ranges.slots[slot] = ++profile->nr_ranges;
+	return row;
+}
+
+/* One look-up finds both the range and the edge before it. */
+static __always_inline u32 findnew_range(struct branch_profile *profile,
+					 const struct branch_move *move)
+{
+	u32 hash = hash3(move->from, move->to, move->next), at, row;
+
+	index__for_each_candidate(&profile->counter->ranges, hash, at, row) {
+		const struct branch_range *range = &profile->ranges[row];
+
+		if (likely(range->start == move->to && range->end == move->next &&
+			   profile->edges[range->edge].from == move->from))
+			return row;
+	}
+	return add_range(profile, at, move);
+}
+
+/* Adds @count to the edge of @move, and to its range if it has one. The edge is NO_ROW on error. */
+static __always_inline struct branch_step count_move(struct branch_profile *profile,
+						     const struct branch_move *move, u64 count)
+{
+	struct branch_step step = { NO_ROW, BRANCH_NO_RANGE };
+
+	if (likely(move->next - move->to < BRANCH_MAX_RANGE)) {
+		step.range = findnew_range(profile, move);
+		if (unlikely(step.range == NO_ROW))
+			return step;
+		profile->ranges[step.range].count += count;
+		step.edge = profile->ranges[step.range].edge;
+	} else {
+		profile->dropped[BRANCH_DROP_BAD_RANGE] += move->next ? count : 0;
+		step.edge = findnew_edge(profile, move->from, move->to);
+		if (unlikely(step.edge == NO_ROW))
+			return step;
+	}
+	profile->edges[step.edge].count += count;
+	return step;
+}
+
+/* Lets the cache misses of a whole sample overlap, instead of following each other. */
+static void prefetch_rows(const struct branch_profile *profile, u32 nr)
+{
+	const struct branch_counter *counter = profile->counter;
+	const u32 *slots = counter->ranges.slots;
+	u32 at[64];
+
+	nr = min_t(u32, nr, ARRAY_SIZE(at));
+	for (u32 i = 0; i < nr; i++) {
+		const struct branch_move *move = &counter->moves[i];
+
+		at[i] = hash3(move->from, move->to, move->next) & counter->ranges.mask;
+		__builtin_prefetch(&slots[at[i]]);
+	}
+	for (u32 i = 0; i < nr; i++) {
+		const struct branch_move *move = &counter->moves[i];
+		u32 edge_at = hash3(move->from, move->to, 0) & counter->edges.mask;
+
+		if (slots[at[i]])
+			__builtin_prefetch(&profile->ranges[slots[at[i]] - 1]);
+		else
+			__builtin_prefetch(&counter->edges.slots[edge_at]);
+	}
+	for (u32 i = 0; i < nr; i++) {
+		if (slots[at[i]])
+			__builtin_prefetch(&profile->edges[profile->ranges[slots[at[i]] - 1].edge]);
+	}
+}
+
+static __always_inline int count_moves(struct branch_profile *profile, u32 nr, bool in_full)
+{
+	struct branch_counter *counter = profile->counter;
+
+	for (u32 i = 0; i < nr; i++) {
+		struct branch_flags flags = { .value = counter->moves[i].flags };
+		struct branch_step step = count_move(profile, &counter->moves[i], 1);
+		struct branch_edge_detail *detail;
+
+		if (unlikely(step.edge == NO_ROW))
+			return branch_memory__exhausted();
+		profile->edges[step.edge].mispredicted += flags.mispred;
+		if (!in_full)
+			continue;
+		counter->steps[nr - 1 - i] = step;
+		if (!profile->details)
+			continue;
+		detail = &profile->details[step.edge];
+		detail->predictions += flags.mispred | flags.predicted;
+		detail->cycles += flags.cycles;
+		detail->timed += flags.cycles != 0;
+		if (flags.type) {
+			detail->type = flags.type;
+			detail->new_type = flags.new_type;
+		}
+	}
+	profile->branches += nr;
+	return 0;
+}
+
+int branch_profile__count_moves(struct branch_profile *profile, u32 nr)
+{
+	int err = reserve_branches(profile, nr);
+
+	if (err)
+		return err;
+	if (profile->nr_ranges > CACHED_ROWS)
+		prefetch_rows(profile, nr);
+	if (profile->observe || (profile->want & BRANCH_WANT_DETAILS))
+		return count_moves(profile, nr, true);
+	return count_moves(profile, nr, false);
+}
+
+int branch_profile__add_counted(struct branch_profile *profile, const struct branch_counted *row)
+{
+	struct branch_move move = { .from = row->from, .to = row->to, .next = row->next };
+	struct branch_edge_detail *detail;
+	int err = reserve_branches(profile, 1);
+	u32 edge;
+
+	if (err)
+		return err;
+	edge = row->from && row->to ? count_move(profile, &move, row->count).edge : NO_ROW;
+	if (edge == NO_ROW)
+		return branch_memory__exhausted();
+	profile->branches += row->count;
+	profile->edges[edge].mispredicted += row->mispredicted;
+	if (!profile->details)
+		return 0;
+	detail = &profile->details[edge];
+	detail->predictions += row->detail.predictions;
+	detail->cycles += row->detail.cycles;
+	detail->timed += row->detail.timed;
+	if (row->detail.type) {
+		detail->type = row->detail.type;
+		detail->new_type = row->detail.new_type;
+	}
+	return 0;
+}
+
+int branch_profile__add_ip(struct branch_profile *profile, u64 location, u64 count)
+{
+	struct branch_index *index = &profile->counter->ips;
+	int err = index__reserve(index, profile, profile->nr_ips, 1, hash_ip);
+	u32 at, row;
+
+	if (err)
+		return err;
+	index__for_each_candidate(index, hash3(location, 0, 0), at, row) {
+		if (profile->ips[row].location == location) {
+			profile->ips[row].count += count;
+			return 0;
+		}
+	}
+	if (!location || !branch_array__grow(&profile->ips, profile->nr_ips))
+		return branch_memory__exhausted();
+	profile->ips[profile->nr_ips] = (struct branch_ip){ location, count };
+	index->slots[at] = ++profile->nr_ips;
+	return 0;
+}
+
+static bool reserve_frames(struct branch_profile *profile, u32 depth)
+{
+	struct branch_counter *counter = profile->counter;
+	u64 needed = (u64)counter->nr_frames + depth, *frames;
+
+	if (needed <= counter->frames_room)
+		return true;
+	frames = needed < MAX_ROWS ? reallocarray(profile->frames, 2 * needed, sizeof(u64)) : NULL;
+	if (!frames)
+		return false;
+	profile->frames = frames;
+	counter->frames_room = 2 * needed;
+	return true;
+}
+
+int branch_profile__add_stack(struct branch_profile *profile, const u64 *frames, u32 depth,
+			      u64 count)
+{
+	struct branch_counter *counter = profile->counter;
+	int err = index__reserve(&counter->stacks, profile, profile->nr_stacks, 1, hash_stack);
+	size_t size = depth * sizeof(*frames);
+	u32 at, row;
+
+	if (err || !depth)
+		return err;
+	index__for_each_candidate(&counter->stacks, hash_frames(frames, depth), at, row) {
+		struct branch_call_stack *stack = &profile->stacks[row];
+
+		if (stack->depth == depth && !memcmp(profile->frames + stack->first, frames, size)) {
+			stack->count += count;
+			return 0;
+		}
+	}
+	if (!reserve_frames(profile, depth) ||
+	    !branch_array__grow(&profile->stacks, profile->nr_stacks))
+		return branch_memory__exhausted();
+	memcpy(profile->frames + counter->nr_frames, frames, size);
+	profile->stacks[profile->nr_stacks] =
+		(struct branch_call_stack){ count, counter->nr_frames, depth };
+	counter->nr_frames += depth;
+	counter->stacks.slots[at] = ++profile->nr_stacks;
+	return 0;
+}
+
+void branch_profile__add_event(struct branch_profile *profile, const struct branch_traits *traits)
+{
+	profile->origin |= traits->origin;
+	profile->has_hw |= !(traits->origin & BRANCH_ORIGIN_SOFT);
+	profile->has_consecutive |= traits->consecutive;
+	profile->has_partial |= !traits->consecutive;
+	profile->has_call_stack |= traits->call_stack;
+}
+
+struct branch_profile *branch_profile__new(struct branch_binaries *binaries, u32 want)
+{
+	struct branch_profile *profile = zalloc(sizeof(*profile));
+
+	if (!profile)
+		return NULL;
+	profile->binaries = binaries;
+	profile->want = want;
+	profile->counter = zalloc(sizeof(*profile->counter));
+	if (!profile->counter)
+		zfree(&profile);
+	return profile;
+}
+
+static void index__exit(struct branch_index *index)
+{
+	zfree(&index->slots);
+	index->limit = 0;
+}
+
+void branch_profile__trim(struct branch_profile *profile)
+{
+	index__exit(&profile->counter->edges);
+	index__exit(&profile->counter->ranges);
+	index__exit(&profile->counter->ips);
+	index__exit(&profile->counter->stacks);
+}
+
+void branch_profile__clear(struct branch_profile *profile)
+{
+	branch_profile__trim(profile);
+	zfree(&profile->edges);
+	zfree(&profile->details);
+	zfree(&profile->ranges);
+	zfree(&profile->ips);
+	zfree(&profile->stacks);
+	zfree(&profile->frames);
+	profile->nr_edges = 0;
+	profile->nr_ranges = 0;
+	profile->nr_ips = 0;
+	profile->nr_stacks = 0;
+	profile->counter->nr_frames = 0;
+	profile->counter->frames_room = 0;
+	profile->samples = 0;
+	profile->branches = 0;
+	profile->first_time = 0;
+	profile->last_time = 0;
+	memset(profile->dropped, 0, sizeof(profile->dropped));
+}
+
+void branch_profile__delete(struct branch_profile *profile)
+{
+	if (!profile)
+		return;
+	branch_profile__clear(profile);
+	free(profile->counter);
+	free(profile);
+}

@@ -1,0 +1,118 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What struct branch_spaces holds: shared by the file that fills it and the one that searches it. */
+#ifndef PERF_BRANCH_PROFILE_TASKS_H
+#define PERF_BRANCH_PROFILE_TASKS_H
+
+#include <linux/interval_tree_generic.h>
+#include <linux/rbtree.h>
+#include "branch/profile/binary.h"
+#include "util/hashmap.h"
+
+/* The kernel's mappings belong to this task, as they do in perf's records. */
+#define KERNEL_TASK	(~0U)
+#define KERNEL_NAME	"[kernel.kallsyms]"
+#define TOP_BIT		(1ULL << 63)
+#define NEVER		(~0ULL)
+/* Forks without an exec between them. Only a corrupt recording has a cycle. */
+#define MAX_ANCESTORS	256
+#define HUGE_PAGE_SIZE	(2ULL << 20)
+
+struct mapping {
+	struct rb_node node;
+	u64 subtree_last;
+	u64 start;
+	u64 last;
+	u64 offset;
+	u64 time;
+	u64 serial;			/* orders mappings of the same time */
+	struct branch_binary *binary;	/* found on first use: its build id may come later */
+	struct build_id build_id;
+	enum branch_binary_kind kind;
+	char name[];
+};
+
+/* A fork, exec or renaming. What it does not set comes from 'parent', if it inherits. */
+struct change {
+	u64 time;
+	u32 parent;
+	bool inherits;
+	char comm[16];
+};
+
+/* In order of time. */
+struct history {
+	struct change *changes;
+	u32 nr;
+};
+
+/* A thread and, if it leads one, its process; or each in turn that has had the id. */
+struct task {
+	u32 id;
+	u32 pid;
+	struct history lives;		/* a new address space at each fork and exec */
+	struct history names;
+	struct rb_root_cached mappings;
+	u64 born;
+	u64 exited;
+	u64 needed_since;		/* while forgetting */
+};
+
+struct branch_spaces {
+	struct branch_binaries *binaries;
+	struct hashmap tasks;
+	struct hashmap build_ids;	/* by path, for mappings that carry none */
+	u64 version;
+};
+
+#define MAPPING_START(mapping)	((mapping)->start)
+#define MAPPING_LAST(mapping)	((mapping)->last)
+INTERVAL_TREE_DEFINE(struct mapping, node, u64, subtree_last, MAPPING_START, MAPPING_LAST,
+		     static inline, mapping_tree)
+
+#define task__for_each_mapping(task, m, start, last)				\
+	for (m = mapping_tree_iter_first(&(task)->mappings, start, last); m;	\
+	     m = mapping_tree_iter_next(m, start, last))
+
+static inline struct task *spaces__task(const struct branch_spaces *spaces, u32 id)
+{
+	struct task *task;
+
+	return hashmap__find(&spaces->tasks, (long)id, &task) ? task : NULL;
+}
+
+/* How many changes had happened by @time. */
+static inline u32 history__count(const struct history *history, u64 time)
+{
+	u32 low = 0, high = history->nr;
+
+	while (low < high) {
+		u32 middle = low + (high - low) / 2;
+
+		if (history->changes[middle].time <= time)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static inline const struct change *history__at(const struct history *history, u64 time)
+{
+	u32 count = history__count(history, time);
+
+	return count ? &history->changes[count - 1] : NULL;
+}
+
+static inline bool mapping__is_newer(const struct mapping *a, const struct mapping *b)
+{
+	return a->time != b->time ? a->time > b->time : a->serial > b->serial;
+}
+
+/* Programs that move their text onto huge pages leave such a mapping in its place. */
+static inline bool mapping__may_be_huge_text(const struct mapping *mapping)
+{
+	return mapping->kind == BRANCH_BINARY_ANON &&
+	       !((mapping->start | (mapping->last + 1)) & (HUGE_PAGE_SIZE - 1));
+}
+
+#endif /* PERF_BRANCH_PROFILE_TASKS_H */
