@@ -91,12 +91,6 @@ const struct branch_set *branch_filter__set(const struct branch_filter *filter, 
 void branch_filter__warn_unmatched(const struct branch_filter *filter, unsigned int n,
 				   const char *closest);
 
-/* The masks of the sets that an address is in, and of those that it may be in. */
-struct branch_membership {
-	u32	in;
-	u32	unknown;
-};
-
 struct branch_filter_sample {
 	/* The evaluator works out the sets, the counts and the number of branches. */
 	struct branch_facts		facts;

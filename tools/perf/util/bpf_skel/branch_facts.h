@@ -99,10 +99,16 @@ struct branch_facts {
 	__u32	counts[BRANCH_FILTER_MAX_COUNTS];
 };
 
-/* From @start up to the next bound, addresses are in the sets of the mask @sets. */
+/* The masks of the sets that an address is in, and of those that it may be in. */
+struct branch_membership {
+	__u32	in;
+	__u32	unknown;
+};
+
+/* It holds from @start up to the next bound. */
 struct branch_set_bound {
-	__u64	start;
-	__u64	sets;
+	__u64				start;
+	struct branch_membership	sets;
 };
 
 #endif /* PERF_UTIL_BPF_SKEL_BRANCH_FACTS_H */

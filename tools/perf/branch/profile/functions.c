@@ -1,0 +1,248 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Reads all the function symbols of a binary, from its ELF files or from kallsyms. */
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <linux/kernel.h>
+#include <linux/string.h>
+#include <symbol/kallsyms.h>
+#include "branch/profile/binary.h"
+#include "branch/profile/functions.h"
+#include "branch/profile/image.h"
+#include "util/dso.h"
+#include "util/map.h"
+#include "util/symbol.h"
+#include "util/util.h"
+
+#define KALLSYMS	"/proc/kallsyms"
+/* kallsyms has no sizes. The last function of a module is taken to end within this. */
+#define LAST_FUNCTION	4096
+
+struct kallsym {
+	u64		address;
+	char		*name;
+	const char	*module;
+	bool		is_function;
+};
+
+struct kallsyms {
+	struct kallsym	*symbols;
+	size_t		nr, allocated;
+};
+
+/* Has perf find the debug file and read the symbols, but not merge or demangle them. */
+static int load_raw_symbols(const struct branch_binary *binary, const char *path, struct map **map)
+{
+	const char *symfs = branch_binaries__options(binary->set)->symfs;
+	struct symbol_conf saved = symbol_conf;
+	int nr = -1;
+
+	symbol_conf.demangle = false;
+	symbol_conf.allow_aliases = true;
+	symbol_conf.symfs = symfs && strstarts(path, symfs) ? symfs : "";
+	symbol__elf_init();
+	*map = dso__new_map(path + strlen(symbol_conf.symfs));
+	if (*map)
+		nr = dso__load(map__dso(*map), *map);
+	symbol_conf = saved;
+	return nr;
+}
+
+/* A label without a size ends where its aliases do. */
+static u64 symbol_end(struct symbol *symbol)
+{
+	struct symbol *alias = symbol;
+
+	while (alias && alias->start == symbol->start && alias->end == alias->start)
+		alias = dso__next_symbol(alias);
+	return alias && alias->start == symbol->start ? alias->end : symbol->end;
+}
+
+static int list_elf(struct branch_binary *binary, const struct branch_image *image,
+		    branch_code_visitor visit, void *arg)
+{
+	struct map *map;
+	int err = 0;
+
+	/* A stripped file has no functions, which is not the same as having no file. */
+	load_raw_symbols(binary, image->path, &map);
+	if (!map)
+		return -ENOMEM;
+
+	for (struct symbol *symbol = dso__first_symbol(map__dso(map)); symbol && !err;
+	     symbol = dso__next_symbol(symbol)) {
+		struct branch_named_code code = { .name = symbol->name };
+		u64 address;
+
+		if (!branch_image__address(image, symbol->start, &address) ||
+		    !branch_binary__offset(binary, address, &code.start))
+			continue;
+		code.end = code.start + (symbol_end(symbol) - symbol->start);
+		err = visit(arg, &code);
+	}
+	map__put(map);
+	return err;
+}
+
+static int add_kallsym(void *arg, const char *name, char type, u64 address)
+{
+	struct kallsyms *all = arg;
+	struct kallsym *symbol;
+	char *module;
+
+	/* Hidden by kptr_restrict. */
+	if (!address)
+		return 0;
+	if (realloc_array_as_needed(all->symbols, all->allocated, all->nr, NULL))
+		return -ENOMEM;
+
+	symbol = &all->symbols[all->nr];
+	*symbol = (struct kallsym) { address, strdup(name), NULL, kallsyms__is_function(type) };
+	if (!symbol->name)
+		return -ENOMEM;
+	all->nr++;
+
+	module = strstr(symbol->name, "\t[");
+	if (module) {
+		*strchrnul(module, ']') = '\0';
+		*module = '\0';
+		symbol->module = module + 2;
+	}
+	return 0;
+}
+
+static int compare_kallsyms(const void *left, const void *right)
+{
+	const struct kallsym *a = left, *b = right;
+
+	return (a->address > b->address) - (a->address < b->address);
+}
+
+static bool same_module(const char *a, const char *b)
+{
+	return a && b ? !strcmp(a, b) : a == b;
+}
+
+static u64 kallsym_end(const struct kallsyms *all, const struct kallsym *symbol)
+{
+	const struct kallsym *next = symbol, *end = all->symbols + all->nr;
+
+	while (next < end && next->address == symbol->address)
+		next++;
+	if (next == end)
+		return symbol->address + LAST_FUNCTION;
+	if (same_module(symbol->module, next->module))
+		return next->address;
+	return min(next->address, symbol->address + LAST_FUNCTION);
+}
+
+void branch_binary__module_name(const struct branch_binary *binary, char *name, size_t size)
+{
+	const char *base = strrchr(binary->path, '/');
+
+	base = base ? base + 1 : binary->path + (*binary->path == '[');
+	scnprintf(name, size, "%.*s", (int)strcspn(base, ".]"), base);
+	strreplace(name, '-', '_');
+}
+
+/* The address that offsets in @binary, which is the kernel or @module, count from. */
+static int find_base(const struct kallsyms *all, const struct branch_binary *binary,
+		     const char *module, u64 *base)
+{
+	*base = 0;
+	if (!binary || (!module && !binary->anchor))
+		return all->nr ? 0 : -ENOENT;
+
+	for (size_t i = 0; i < all->nr; i++) {
+		const struct kallsym *symbol = &all->symbols[i];
+
+		if (module ? symbol->is_function && same_module(symbol->module, module) :
+			     !strcmp(symbol->name, binary->anchor)) {
+			/* A module's text starts on a page, perhaps with padding. */
+			*base = module ? round_down(symbol->address, LAST_FUNCTION) : symbol->address;
+			return 0;
+		}
+	}
+	return -ENOENT;
+}
+
+/* Lists the part of the kallsyms file @path that is @binary, or with NULL all of it. */
+static int list_kallsyms(const char *path, const struct branch_binary *binary,
+			 branch_code_visitor visit, void *arg)
+{
+	struct kallsyms all = {};
+	char name[NAME_MAX], *module = NULL;
+	u64 base = 0;
+	int err;
+
+	if (binary && binary->kind == BRANCH_BINARY_MODULE) {
+		module = name;
+		branch_binary__module_name(binary, name, sizeof(name));
+	}
+	err = kallsyms__parse(path, &all, add_kallsym) == -ENOMEM ? -ENOMEM : 0;
+	if (all.nr)
+		qsort(all.symbols, all.nr, sizeof(*all.symbols), compare_kallsyms);
+	err = err ?: find_base(&all, binary, module, &base);
+
+	for (size_t i = 0; i < all.nr && !err; i++) {
+		const struct kallsym *symbol = &all.symbols[i];
+		struct branch_named_code code = { .name = symbol->name, .module = symbol->module };
+
+		if (!symbol->is_function || symbol->address < base ||
+		    (binary && !same_module(symbol->module, module)))
+			continue;
+		code.start = symbol->address - base;
+		code.end = kallsym_end(&all, symbol) - base;
+		err = visit(arg, &code);
+	}
+
+	for (size_t i = 0; i < all.nr; i++)
+		free(all.symbols[i].name);
+	free(all.symbols);
+	return err;
+}
+
+/* Whether the kernel or module @binary is the one that is running. */
+static bool is_running(const struct branch_binary *binary)
+{
+	char notes[PATH_MAX] = "/sys/kernel/notes", module[NAME_MAX];
+	struct build_id running;
+
+	if (branch_binaries__options(binary->set)->live)
+		return true;
+	if (binary->kind == BRANCH_BINARY_MODULE) {
+		branch_binary__module_name(binary, module, sizeof(module));
+		scnprintf(notes, sizeof(notes), "/sys/module/%s/notes/.note.gnu.build-id", module);
+	}
+	return binary->build_id.size && !sysfs__read_build_id(notes, &running) &&
+	       branch_build_id__equal(&running, &binary->build_id);
+}
+
+int branch_binary__list_functions(struct branch_binary *binary, branch_code_visitor visit,
+				  void *arg)
+{
+	bool in_kernel = binary->kind == BRANCH_BINARY_KERNEL ||
+			 binary->kind == BRANCH_BINARY_MODULE;
+	char id[SBUILD_ID_SIZE], cached[PATH_MAX];
+	const struct branch_image *image;
+
+	if (in_kernel && is_running(binary))
+		return list_kallsyms(KALLSYMS, binary, visit, arg);
+
+	image = branch_binary__image(binary);
+	if (image)
+		return list_elf(binary, image, visit, arg);
+
+	if (binary->kind != BRANCH_BINARY_KERNEL || !binary->build_id.size)
+		return -ENOENT;
+	build_id__sprintf(&binary->build_id, id);
+	if (!build_id_cache__kallsyms_path(id, cached, sizeof(cached)))
+		return -ENOENT;
+	return list_kallsyms(cached, binary, visit, arg);
+}
+
+int branch_kernel__list_functions(branch_code_visitor visit, void *arg)
+{
+	return list_kallsyms(KALLSYMS, NULL, visit, arg);
+}
