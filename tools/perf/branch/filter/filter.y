@@ -22,7 +22,8 @@ int branch_filter_yylex(YYSTYPE *value, YYLTYPE *span, struct filter_parser *par
 		(span).start = (nr) ? YYRHSLOC(parts, 1).start : (span).end;	\
 	} while (0)
 
-#define TRY(ok)	do { if (!(ok)) YYABORT; } while (0)
+/* If the token ahead is invalid, the lexer has printed the one message already. */
+#define TRY(ok)	do { if (parser->token == T_INVALID || !(ok)) YYABORT; } while (0)
 
 static void branch_filter_yyerror(YYLTYPE *span, struct filter_parser *parser, const char *message);
 
