@@ -8,6 +8,7 @@
 #include <string.h>
 #include <linux/ctype.h>
 #include <linux/kernel.h>
+#include "branch/profile/array.h"
 #include "branch/profile/latencies.h"
 #include "branch/profile/log-fields.h"
 #include "util/debug.h"
@@ -29,7 +30,7 @@ struct request {
 
 struct branch_latencies {
 	struct request *requests;
-	size_t nr, room;
+	size_t nr;
 };
 
 struct layout {
@@ -195,16 +196,8 @@ static int add_request(struct parser *parser, struct request request)
 {
 	struct branch_latencies *latencies = parser->latencies;
 
-	if (latencies->nr == latencies->room) {
-		size_t room = latencies->room * 2 ?: 1024;
-		struct request *requests;
-
-		requests = reallocarray(latencies->requests, room, sizeof(*requests));
-		if (!requests)
-			return no_memory(parser);
-		latencies->requests = requests;
-		latencies->room = room;
-	}
+	if (!branch_array__grow(&latencies->requests, latencies->nr))
+		return no_memory(parser);
 	latencies->requests[latencies->nr++] = request;
 	return 0;
 }

@@ -1,0 +1,287 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Finds source lines and inlined frames with libdw. */
+#include <stdlib.h>
+#include <string.h>
+#include <linux/kernel.h>
+#include "branch/profile/array.h"
+#include "branch/profile/binary.h"
+#include "branch/profile/debug-file.h"
+#include "branch/profile/groups.h"
+#include "branch/profile/image.h"
+#include "branch/profile/lines.h"
+#include "util/demangle-cxx.h"
+#include "util/strlist.h"
+
+struct branch_lines {
+	struct branch_binaries *binaries;
+	struct branch_groups files;
+	struct branch_groups lines;
+	struct strlist *names;
+};
+
+#ifdef HAVE_DWARF_SUPPORT
+#include "util/dwarf-aux.h"
+#include "util/symbol.h"
+
+struct unit_range {
+	Dwarf_Addr start, end;
+	Dwarf_Die unit;
+	/* The same unit, unless its DIEs were split off into a .dwo file. */
+	Dwarf_Die contents;
+};
+
+struct dwarf_file {
+	struct branch_binary *binary;
+
+	bool tried;
+	Dwfl *dwfl;
+	/* From a link-time address to one in the DWARF: not 0 only for a module. */
+	Dwarf_Addr shift;
+	struct unit_range *ranges;
+	size_t nr_ranges;
+	/* The function last asked about, which is slow to find. */
+	Dwarf_Die function;
+	bool has_function;
+};
+
+/* The file that libdwfl is given is already the right one. */
+static int no_debuginfo(Dwfl_Module *module __maybe_unused, void **userdata __maybe_unused,
+			const char *name __maybe_unused, Dwarf_Addr base __maybe_unused,
+			const char *file __maybe_unused, const char *link __maybe_unused,
+			GElf_Word crc __maybe_unused, char **found __maybe_unused)
+{
+	return -1;
+}
+
+static const Dwfl_Callbacks callbacks = {
+	.find_debuginfo = no_debuginfo,
+	.section_address = dwfl_offline_section_address,
+};
+
+static int compare_ranges(const void *left, const void *right)
+{
+	const struct unit_range *a = left, *b = right;
+
+	return (a->start > b->start) - (a->start < b->start);
+}
+
+static int compare_address(const void *key, const void *item)
+{
+	const struct unit_range *range = item;
+	const Dwarf_Addr *address = key;
+
+	return *address < range->start ? -1 : *address >= range->end;
+}
+
+/* libdw's own index needs .debug_aranges, which clang leaves out. */
+static void index_units(struct dwarf_file *file, Dwarf *dwarf, bool relocatable)
+{
+	struct unit_range range;
+	Dwarf_CU *unit = NULL;
+	u8 type;
+
+	while (!dwarf_get_units(dwarf, unit, &unit, NULL, &type, &range.unit, &range.contents)) {
+		ptrdiff_t next = 0;
+		Dwarf_Addr base;
+
+		if (type != DW_UT_compile && type != DW_UT_skeleton)
+			continue;
+		if (type != DW_UT_skeleton || !range.contents.addr)
+			range.contents = range.unit;
+		while ((next = dwarf_ranges(&range.unit, next, &base, &range.start, &range.end)) > 0) {
+			/* The linker leaves the code that it discarded at address 0. */
+			if ((range.start || relocatable) && range.start < range.end &&
+			    branch_array__grow(&file->ranges, file->nr_ranges))
+				file->ranges[file->nr_ranges++] = range;
+		}
+	}
+	if (file->nr_ranges)
+		qsort(file->ranges, file->nr_ranges, sizeof(range), compare_ranges);
+}
+
+static Dwarf_Addr text_address(Dwfl_Module *module)
+{
+	GElf_Addr bias;
+	Elf *elf = dwfl_module_getelf(module, &bias);
+	GElf_Ehdr header;
+	GElf_Shdr text;
+
+	if (!elf || !gelf_getehdr(elf, &header) ||
+	    !elf_section_by_name(elf, &header, &text, ".text", NULL))
+		return 0;
+	return text.sh_addr;
+}
+
+static void open_file(struct dwarf_file *file, const struct branch_image *image)
+{
+	char debug_file[PATH_MAX];
+	const char *path = image->path;
+	Dwfl_Module *module;
+	Dwarf_Addr bias;
+	Dwarf *dwarf;
+
+	if (branch_binary__debug_file(file->binary, debug_file))
+		path = debug_file;
+	file->dwfl = dwfl_begin(&callbacks);
+	module = file->dwfl ? dwfl_report_offline(file->dwfl, "", path, -1) : NULL;
+	if (!module || dwfl_report_end(file->dwfl, NULL, NULL))
+		return;
+	dwarf = dwfl_module_getdwarf(module, &bias);
+	if (!dwarf)
+		return;
+	if (image->type == ET_REL)
+		file->shift = text_address(module);
+	index_units(file, dwarf, image->type == ET_REL);
+}
+
+static void close_files(struct branch_lines *lines)
+{
+	for (size_t i = 0; i < lines->files.nr; i++) {
+		struct dwarf_file *file = lines->files.items[i];
+
+		dwfl_end(file->dwfl);
+		free(file->ranges);
+	}
+	branch_groups__clear(&lines->files);
+}
+
+static const char *intern(struct branch_lines *lines, const char *name)
+{
+	struct str_node *node = name ? strlist__find(lines->names, name) : NULL;
+
+	if (name && !node && !strlist__add(lines->names, name))
+		node = strlist__find(lines->names, name);
+	return node ? node->s : NULL;
+}
+
+static const char *function_name(struct branch_lines *lines, Dwarf_Die *function)
+{
+	const char *name = die_get_linkage_name(function);
+	char *demangled = name && name[0] == '_' ? cxx_demangle_sym(name, false, false) : NULL;
+
+	name = intern(lines, demangled ?: dwarf_diename(function));
+	free(demangled);
+	return name;
+}
+
+/* Completes @line with a place in the source, and returns the one copy of it. */
+static const struct branch_line *add_line(struct branch_lines *lines, struct branch_line line,
+					  Dwarf_Die *unit, const char *file, int number)
+{
+	const char *dir = cu_get_comp_dir(unit);
+	char path[PATH_MAX];
+
+	if (!file)
+		return line.caller;
+	if (dir && file[0] != '/' && strncmp(file, dir, strlen(dir))) {
+		scnprintf(path, sizeof(path), "%s/%s", dir, file);
+		file = path;
+	}
+	line.file = intern(lines, file);
+	line.number = max(number, 0);
+	return line.file ? branch_groups__get(&lines->lines, &line) : NULL;
+}
+
+/* die_get_call_file() looks in the wrong unit for a function inlined from another one. */
+static const char *call_file(Dwarf_Die *unit, Dwarf_Die *inlined)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Files *files;
+	Dwarf_Word index;
+
+	if (dwarf_formudata(dwarf_attr(inlined, DW_AT_call_file, &attribute), &index) ||
+	    dwarf_getsrcfiles(unit, &files, NULL))
+		return NULL;
+	return dwarf_filesrc(files, index, NULL, NULL);
+}
+
+static const struct branch_line *find_line(struct branch_lines *lines, struct dwarf_file *file,
+					   struct unit_range *range, Dwarf_Addr address)
+{
+	Dwarf_Line *row = dwarf_getsrc_die(&range->unit, address);
+	struct branch_line line = { };
+	Dwarf_Die outer, inner;
+	int number;
+
+	if (!row || dwarf_lineno(row, &number))
+		return NULL;
+	if (!file->has_function || dwarf_haspc(&file->function, address) <= 0)
+		file->has_function = die_find_realfunc(&range->contents, address, &file->function);
+	if (file->has_function) {
+		outer = file->function;
+		line.function = function_name(lines, &outer);
+		for (; die_find_top_inlinefunc(&outer, address, &inner); outer = inner) {
+			line.caller = add_line(lines, line, &range->unit,
+					       call_file(&range->unit, &inner),
+					       die_get_call_lineno(&inner));
+			line.function = function_name(lines, &inner);
+		}
+	}
+	return add_line(lines, line, &range->unit, dwarf_linesrc(row, NULL, NULL), number);
+}
+
+const struct branch_line *branch_lines__find(struct branch_lines *lines, u64 location)
+{
+	u64 offset, address;
+	struct branch_binary *binary = branch_binaries__resolve(lines->binaries, location, &offset);
+	const struct branch_image *image = branch_binary__find_image(binary);
+	struct unit_range *range;
+	struct dwarf_file *file;
+	Dwarf_Addr pc;
+
+	if (!image || !branch_binary__address(binary, offset, &address))
+		return NULL;
+	file = branch_groups__get(&lines->files, &binary);
+	if (file && !file->tried) {
+		file->tried = true;
+		open_file(file, image);
+	}
+	if (!file || !file->nr_ranges)
+		return NULL;
+	pc = address + file->shift;
+	range = bsearch(&pc, file->ranges, file->nr_ranges, sizeof(*range), compare_address);
+	return range ? find_line(lines, file, range, pc) : NULL;
+}
+#else
+struct dwarf_file {
+	bool tried;
+};
+
+static void close_files(struct branch_lines *lines __maybe_unused)
+{
+}
+
+const struct branch_line *branch_lines__find(struct branch_lines *lines __maybe_unused,
+					     u64 location __maybe_unused)
+{
+	return NULL;
+}
+#endif /* HAVE_DWARF_SUPPORT */
+
+struct branch_lines *branch_lines__new(struct branch_binaries *binaries)
+{
+	struct branch_lines *lines = calloc(1, sizeof(*lines));
+
+	if (!lines)
+		return NULL;
+	lines->binaries = binaries;
+	lines->files = BRANCH_GROUPS(struct dwarf_file, tried);
+	lines->lines.key_size = sizeof(struct branch_line);
+	lines->lines.item_size = sizeof(struct branch_line);
+	lines->names = strlist__new(NULL, NULL);
+	if (!lines->names) {
+		free(lines);
+		return NULL;
+	}
+	return lines;
+}
+
+void branch_lines__delete(struct branch_lines *lines)
+{
+	if (!lines)
+		return;
+	close_files(lines);
+	branch_groups__clear(&lines->lines);
+	strlist__delete(lines->names);
+	free(lines);
+}

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The source lines that locations were compiled from. */
+#ifndef PERF_BRANCH_PROFILE_LINES_H
+#define PERF_BRANCH_PROFILE_LINES_H
+
+#include <linux/types.h>
+
+struct branch_lines;
+struct branch_binaries;
+
+/* Equal lines are one object, and equal names one string, for the life of the branch_lines. */
+struct branch_line {
+	const char *file;
+	/* NULL if unknown. */
+	const char *function;
+	/* The call at which the function was inlined, or NULL. */
+	const struct branch_line *caller;
+	unsigned long number;
+};
+
+/* @binaries must outlive it, and may grow. NULL if memory is short. */
+struct branch_lines *branch_lines__new(struct branch_binaries *binaries);
+void branch_lines__delete(struct branch_lines *lines);
+
+/* The innermost line, or NULL if unknown. Asking in order of location is fastest. */
+const struct branch_line *branch_lines__find(struct branch_lines *lines, u64 location);
+
+#endif /* PERF_BRANCH_PROFILE_LINES_H */

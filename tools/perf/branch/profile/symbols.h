@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The functions that locations lie in. */
+#ifndef PERF_BRANCH_PROFILE_SYMBOLS_H
+#define PERF_BRANCH_PROFILE_SYMBOLS_H
+
+#include <linux/types.h>
+
+struct branch_binaries;
+struct branch_symbols;
+
+struct branch_function {
+	/* Demangled, or NULL with no symbol. It lasts as long as the branch_symbols. */
+	const char *name;
+	/* A location. With no known bounds it is the one asked about, and size is 0. */
+	u64 start;
+	u64 size;
+};
+
+/* @binaries must outlive it, and may grow. NULL if memory is short. */
+struct branch_symbols *branch_symbols__new(struct branch_binaries *binaries);
+void branch_symbols__delete(struct branch_symbols *symbols);
+
+/*
+ * Reads a binary's symbols at the first question about it, from its file or debug file,
+ * kallsyms or /tmp/perf-PID.map. A binary that is missing or rebuilt gets one warning.
+ */
+struct branch_function branch_symbols__find(struct branch_symbols *symbols, u64 location);
+
+#endif /* PERF_BRANCH_PROFILE_SYMBOLS_H */
