@@ -4,6 +4,7 @@
 #include <string.h>
 #include <linux/kernel.h>
 #include <linux/time64.h>
+#include "branch/profile/lines.h"
 #include "branch/view/json.h"
 #include "branch/view/table.h"
 #include "branch/view/text.h"
@@ -26,7 +27,7 @@ const char *branch_duration__format(u64 ns, char *buf, size_t size)
 	return buf;
 }
 
-static const char *file_name(const char *path)
+const char *branch_path__file_name(const char *path)
 {
 	const char *slash = strrchr(path, '/');
 
@@ -35,7 +36,7 @@ static const char *file_name(const char *path)
 
 int branch_place__format(const struct branch_place *place, struct strbuf *out)
 {
-	const char *name = place->symbol ?: place->dso ? file_name(place->dso) : NULL;
+	const char *name = place->symbol ?: place->dso ? branch_path__file_name(place->dso) : NULL;
 	int err = name ? branch_text__escape(out, name) : 0;
 
 	if (err || (place->symbol && !place->offset))
@@ -45,11 +46,31 @@ int branch_place__format(const struct branch_place *place, struct strbuf *out)
 
 u32 branch_cell__lines(const struct branch_cell *cell, const struct branch_column *column)
 {
+	u32 lines = 1;
+
 	if (cell->known && column->kind == BRANCH_COLUMN_FRAMES)
 		return cell->nr_places;
 	if (cell->known && column->kind == BRANCH_COLUMN_BRANCHES)
 		return cell->nr_places / 2;
-	return 1;
+	if (cell->known && column->kind == BRANCH_COLUMN_SOURCE) {
+		for (const struct branch_line *at = cell->source->caller; at; at = at->caller)
+			lines++;
+	}
+	return lines;
+}
+
+static int format_source(const struct branch_line *source, u32 line, struct strbuf *out)
+{
+	int err = line ? strbuf_addstr(out, "  inlined at ") : 0;
+
+	while (line--)
+		source = source->caller;
+	err = err ?: branch_text__escape(out, branch_path__file_name(source->file)) ?:
+	      strbuf_addf(out, ":%lu", source->number);
+	if (err || !source->caller || !source->function)
+		return err;
+	/* The outermost function is the symbol, which has a column of its own. */
+	return strbuf_addch(out, ' ') ?: branch_text__escape(out, source->function);
 }
 
 static int format_branch(const struct branch_place *pair, struct strbuf *out)
@@ -92,7 +113,9 @@ int branch_cell__format(const struct branch_cell *cell, const struct branch_colu
 	case BRANCH_COLUMN_TEXT:
 		return branch_text__escape(out, cell->text);
 	case BRANCH_COLUMN_FILE:
-		return branch_text__escape(out, file_name(cell->text));
+		return branch_text__escape(out, branch_path__file_name(cell->text));
+	case BRANCH_COLUMN_SOURCE:
+		return format_source(cell->source, line, out);
 	case BRANCH_COLUMN_BRANCHES:
 		return format_branch(&cell->places[2 * (size_t)line], out);
 	case BRANCH_COLUMN_FRAMES:
@@ -112,6 +135,27 @@ void branch_place__json(const struct branch_place *place, struct branch_json *js
 	branch_json__string(json, "dso", place->dso);
 	branch_json__string(json, "symbol", place->symbol);
 	branch_json__u64(json, "offset", place->offset);
+	branch_json__end_object(json);
+}
+
+static void line_json(const struct branch_line *line, struct branch_json *json)
+{
+	branch_json__string(json, "file", line->file);
+	branch_json__u64(json, "line", line->number);
+	branch_json__string(json, "function", line->function);
+}
+
+void branch_line__json(const struct branch_line *line, struct branch_json *json, const char *key)
+{
+	branch_json__begin_object(json, key);
+	line_json(line, json);
+	branch_json__begin_array(json, "inlined_at");
+	while ((line = line->caller)) {
+		branch_json__begin_object(json, NULL);
+		line_json(line, json);
+		branch_json__end_object(json);
+	}
+	branch_json__end_array(json);
 	branch_json__end_object(json);
 }
 
@@ -143,6 +187,8 @@ static void cell_json(const struct branch_cell *cell, const struct branch_column
 		branch_json__real(json, column->key, cell->real);
 	else if (column->kind == BRANCH_COLUMN_FLAG)
 		branch_json__bool(json, column->key, cell->count);
+	else if (column->kind == BRANCH_COLUMN_SOURCE)
+		branch_line__json(cell->source, json, column->key);
 	else if (column->kind < BRANCH_COLUMN_PLACE)
 		branch_json__string(json, column->key, cell->text);
 	else if (column->kind == BRANCH_COLUMN_PLACE)

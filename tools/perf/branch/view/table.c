@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <linux/kernel.h>
+#include "branch/profile/array.h"
+#include "branch/profile/lines.h"
 #include "branch/view/table.h"
 #include "util/debug.h"
 
@@ -30,12 +32,6 @@ struct numbered_row {
 	size_t number;
 };
 
-int branch_view__no_memory(void)
-{
-	pr_err("Error: out of memory.\nNarrow the input with --filter or --time.\n");
-	return -ENOMEM;
-}
-
 static bool is_column(const struct branch_column *column)
 {
 	return column->key || column->title;
@@ -51,7 +47,7 @@ struct branch_table *branch_table__new(const struct branch_column *columns)
 	struct branch_table *table = calloc(1, sizeof(*table));
 
 	if (!table) {
-		branch_view__no_memory();
+		branch_memory__exhausted();
 		return NULL;
 	}
 	table->columns = columns;
@@ -84,7 +80,7 @@ void *branch_table__alloc(struct branch_table *table, size_t size)
 
 		block = calloc(1, sizeof(*block) + room);
 		if (!block) {
-			branch_view__no_memory();
+			branch_memory__exhausted();
 			return NULL;
 		}
 		block->size = room;
@@ -107,16 +103,9 @@ struct branch_cell *branch_table__add_row(struct branch_table *table)
 {
 	struct branch_cell *row;
 
-	if (table->nr_rows == table->max_rows) {
-		size_t max_rows = table->max_rows * 2 ?: 64;
-		struct branch_cell **rows = reallocarray(table->rows, max_rows, sizeof(void *));
-
-		if (!rows) {
-			branch_view__no_memory();
-			return NULL;
-		}
-		table->rows = rows;
-		table->max_rows = max_rows;
+	if (!branch_array__grow(&table->rows, table->nr_rows)) {
+		branch_memory__exhausted();
+		return NULL;
 	}
 	row = branch_table__alloc(table, table->nr_columns * sizeof(*row));
 	if (row)
@@ -145,6 +134,11 @@ static int find_column(const struct branch_column *columns, const char *key, siz
 			found = i;
 	}
 	return found;
+}
+
+int branch_table__column(const struct branch_table *table, const char *key)
+{
+	return find_column(table->columns, key, strlen(key));
 }
 
 static int refuse_key(const struct branch_column *columns, const char *key, int len)
@@ -212,14 +206,19 @@ static int compare_names(const char *a, const char *b)
 	return a && b ? strcmp(a, b) : a ? -1 : 1;
 }
 
+int branch_place__compare(const struct branch_place *a, const struct branch_place *b)
+{
+	return compare_names(a->symbol, b->symbol) ?: compare_names(a->dso, b->dso) ?:
+	       compare_counts(a->offset, b->offset);
+}
+
 static int compare_places(const struct branch_cell *a, const struct branch_cell *b)
 {
 	for (u32 i = 0; i < a->nr_places && i < b->nr_places; i++) {
-		const struct branch_place *x = &a->places[i], *y = &b->places[i];
-		int order = compare_names(x->symbol, y->symbol) ?: compare_names(x->dso, y->dso);
+		int order = branch_place__compare(&a->places[i], &b->places[i]);
 
-		if (order || x->offset != y->offset)
-			return order ?: compare_counts(x->offset, y->offset);
+		if (order)
+			return order;
 	}
 	return compare_counts(a->nr_places, b->nr_places);
 }
@@ -229,6 +228,9 @@ static int compare_cells(const struct branch_cell *a, const struct branch_cell *
 {
 	if (kind >= BRANCH_COLUMN_PLACE)
 		return compare_places(a, b);
+	if (kind == BRANCH_COLUMN_SOURCE)
+		return compare_names(a->source->file, b->source->file) ?:
+		       compare_counts(a->source->number, b->source->number);
 	if (kind >= BRANCH_COLUMN_TEXT)
 		return compare_names(a->text, b->text);
 	if (kind >= BRANCH_COLUMN_REAL && kind <= BRANCH_COLUMN_CHANGE)
@@ -265,7 +267,7 @@ int branch_table__sort(struct branch_table *table, const char *keys)
 		return err;
 	rows = calloc(table->nr_rows, sizeof(*rows));
 	if (!rows)
-		return branch_view__no_memory();
+		return branch_memory__exhausted();
 	for (size_t i = 0; i < table->nr_rows; i++)
 		rows[i] = (struct numbered_row){ table->rows[i], i };
 	qsort_r(rows, table->nr_rows, sizeof(*rows), compare_rows, &order);

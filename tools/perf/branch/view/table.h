@@ -27,6 +27,7 @@
 #include <linux/types.h>
 
 struct branch_json;
+struct branch_line;
 struct strbuf;
 
 enum branch_column_kind {
@@ -44,6 +45,8 @@ enum branch_column_kind {
 	/* Of branch_cell__text(). */
 	BRANCH_COLUMN_TEXT,
 	BRANCH_COLUMN_FILE,		/* a path, which only JSON has in full */
+	/* Of branch_cell__source(). */
+	BRANCH_COLUMN_SOURCE,		/* a line, and below it those that it was inlined at */
 	/* Of branch_cell__places(). */
 	BRANCH_COLUMN_PLACE,		/* one */
 	BRANCH_COLUMN_FRAMES,		/* a list, shown one a line without offsets */
@@ -85,6 +88,7 @@ struct branch_cell {
 		u64 count;
 		double real;
 		const char *text;
+		const struct branch_line *source;
 		const struct branch_place *places;
 	};
 	u32 nr_places;
@@ -94,6 +98,11 @@ struct branch_cell {
 static inline struct branch_cell branch_cell__count(u64 count)
 {
 	return (struct branch_cell){ .count = count, .known = true };
+}
+
+static inline struct branch_cell branch_cell__count_if(bool known, u64 count)
+{
+	return (struct branch_cell){ .count = count, .known = known };
 }
 
 static inline struct branch_cell branch_cell__flag(bool flag)
@@ -117,6 +126,11 @@ static inline struct branch_cell branch_cell__text(const char *text)
 	return (struct branch_cell){ .text = text, .known = text != NULL };
 }
 
+static inline struct branch_cell branch_cell__source(const struct branch_line *source)
+{
+	return (struct branch_cell){ .source = source, .known = source != NULL };
+}
+
 static inline struct branch_cell branch_cell__places(const struct branch_place *places, u32 nr)
 {
 	return (struct branch_cell){ .places = places, .nr_places = nr, .known = nr > 0 };
@@ -128,7 +142,6 @@ struct branch_table {
 	struct branch_cell **rows;
 	size_t nr_rows;
 
-	size_t max_rows;
 	struct branch_table_block *blocks;
 };
 
@@ -149,7 +162,9 @@ const char *branch_table__strdup(struct branch_table *table, const char *text);
 int branch_table__sort(struct branch_table *table, const char *keys);
 /* Refuses the keys that sorting would, before any work is spent on rows. */
 int branch_columns__check_sort(const struct branch_column *columns, const char *keys);
-/* Keeps the first @nr rows. With 0 it keeps them all. */
+/* The index of the column with that key, or -1. */
+int branch_table__column(const struct branch_table *table, const char *key);
+/* Keeps the first @nr rows, or all with 0. No row may be added afterwards. */
 void branch_table__truncate(struct branch_table *table, size_t nr);
 
 /* The width to fit standard output to, or 0 if no one is looking at it. */
@@ -165,14 +180,15 @@ bool branch_column__is_number(const struct branch_column *column);
 u32 branch_cell__lines(const struct branch_cell *cell, const struct branch_column *column);
 int branch_cell__format(const struct branch_cell *cell, const struct branch_column *column,
 			u32 line, struct strbuf *out);
+int branch_place__compare(const struct branch_place *a, const struct branch_place *b);
 /* Appends escaped text such as "main+0x1c". */
 int branch_place__format(const struct branch_place *place, struct strbuf *out);
 void branch_place__json(const struct branch_place *place, struct branch_json *json,
 			const char *key);
+void branch_line__json(const struct branch_line *line, struct branch_json *json, const char *key);
+/* The last part of a path. */
+const char *branch_path__file_name(const char *path);
 /* Writes such as "1.25 ms", and returns @buf. */
 const char *branch_duration__format(u64 ns, char *buf, size_t size);
-
-/* Says that memory ran out, and returns -ENOMEM. */
-int branch_view__no_memory(void);
 
 #endif /* PERF_BRANCH_VIEW_TABLE_H */

@@ -6,6 +6,7 @@
 #include <unistd.h>
 #include <linux/kernel.h>
 #include <subcmd/pager.h>
+#include "branch/profile/array.h"
 #include "branch/view/table.h"
 #include "branch/view/text.h"
 #include "util/color.h"
@@ -56,7 +57,7 @@ static int measure(struct layout *layout, size_t index)
 
 		for (u32 line = 0; line < branch_cell__lines(cell, column); line++) {
 			if (branch_cell__format(cell, column, line, &layout->text))
-				return branch_view__no_memory();
+				return branch_memory__exhausted();
 			width = max(width, branch_text__width(layout->text.buf));
 		}
 	}
@@ -158,7 +159,7 @@ static int print_line(struct layout *layout, const struct branch_cell *row, u32 
 		if (!layout->widths[i])
 			continue;
 		if (row && branch_cell__format(&row[i], column, line, &layout->text))
-			return branch_view__no_memory();
+			return branch_memory__exhausted();
 		fprintf(layout->out, "%*s%s", padding, "", separator);
 		padding = row ? print_field(layout, i, layout->text.buf, cell_color(&row[i], column)) :
 				print_field(layout, i, column->title, PERF_COLOR_BOLD);
@@ -212,7 +213,7 @@ int branch_table__print(const struct branch_table *table, FILE *out, int width)
 	int err = 0;
 
 	if (!layout.widths)
-		return branch_view__no_memory();
+		return branch_memory__exhausted();
 	for (size_t i = 0; i < table->nr_columns && !err; i++) {
 		if (table->columns[i].title)
 			err = measure(&layout, i);

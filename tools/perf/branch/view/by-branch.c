@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The views whose rows are branches: edges, calls and paths. */
+#include <errno.h>
+#include <linux/kernel.h>
+#include "branch/view/views.h"
+#include "util/debug.h"
+
+#define EDGE_COLUMNS							\
+	BRANCH_COST_COLUMNS,						\
+	BRANCH_COLUMN("type", "Type", TEXT, BRANCH_COLUMN_OPTIONAL),	\
+	BRANCH_COLUMN("from", "From", PLACE),				\
+	BRANCH_COLUMN("to", "To", PLACE),				\
+	BRANCH_OBJECT_COLUMN
+
+static int end_edge_row(struct branch_cell *cell, struct branch_table *table,
+			const struct branch_analysis *analysis, u32 index)
+{
+	const struct branch_edge *edge = &analysis->profile->edges[index];
+	struct branch_tally tally = branch_tally__of_edge(analysis->profile, index);
+	const char *type = branch_type__name(analysis->sites.edge_types[index]);
+
+	cell = branch_row__cost(cell, &tally);
+	cell = branch_row__put(cell, branch_cell__text(type));
+	cell = branch_row__places(cell, table, analysis, &edge->from, 1);
+	cell = branch_row__places(cell, table, analysis, &edge->to, 1);
+	return branch_row__object(cell, analysis, edge->from) ? 0 : -ENOMEM;
+}
+
+static const struct branch_site *site_of(const struct branch_analysis *analysis, u32 edge)
+{
+	return &analysis->sites.sites[analysis->sites.edge_sites[edge]];
+}
+
+static const struct branch_column edge_columns[] = {
+	BRANCH_COUNT_COLUMNS("count", "Count"),
+	BRANCH_DIRECTION_COLUMNS,
+	EDGE_COLUMNS,
+	{ }
+};
+
+static int add_edges(const struct branch_analysis *analysis, struct branch_table *table)
+{
+	const struct branch_profile *profile = analysis->profile;
+	int err = 0;
+
+	for (u32 i = 0; i < profile->nr_edges && !err; i++) {
+		bool conditional = branch_type__is_conditional(analysis->sites.edge_types[i]);
+		struct branch_cell *cell;
+
+		cell = branch_row__begin(table, profile->edges[i].count, profile->branches);
+		cell = branch_row__direction(cell, conditional ? site_of(analysis, i) : NULL);
+		err = end_edge_row(cell, table, analysis, i);
+	}
+	return err;
+}
+
+const struct branch_view branch_view_edge = {
+	.name = "edge",
+	.title = "Hot branches",
+	.columns = edge_columns,
+	.order = "count,from,to",
+	.add_rows = add_edges,
+};
+
+static const struct branch_column call_columns[] = {
+	BRANCH_COUNT_COLUMNS("count", "Count"),
+	BRANCH_COLUMN("site_share", "Of site", SHARE),
+	EDGE_COLUMNS,
+	{ }
+};
+
+static int add_calls(const struct branch_analysis *analysis, struct branch_table *table)
+{
+	const struct branch_profile *profile = analysis->profile;
+	u64 total = 0;
+	int err = 0;
+
+	for (u32 i = 0; i < profile->nr_edges; i++) {
+		if (branch_analysis__is_call(analysis, i))
+			total += profile->edges[i].count;
+	}
+	for (u32 i = 0; i < profile->nr_edges && !err; i++) {
+		u64 count = profile->edges[i].count, at_site = site_of(analysis, i)->tally.count;
+		struct branch_cell *cell;
+
+		if (!branch_analysis__is_call(analysis, i))
+			continue;
+		cell = branch_row__begin(table, count, total);
+		cell = branch_row__put(cell, branch_cell__ratio(count, at_site));
+		err = end_edge_row(cell, table, analysis, i);
+	}
+	if (!total && profile->branches)
+		pr_warning("Warning: no branch is known to be a call. %s\n",
+			   "That takes the binaries, or 'perf record -j any,save_type'.");
+	return err;
+}
+
+const struct branch_view branch_view_call = {
+	.name = "call",
+	.title = "Hot calls",
+	.columns = call_columns,
+	.order = "count,from,to",
+	.add_rows = add_calls,
+};
+
+static const struct branch_column path_columns[] = {
+	BRANCH_COUNT_COLUMNS("count", "Count"),
+	BRANCH_COLUMN("path", "Path", BRANCHES),
+	{ }
+};
+
+static int add_paths(const struct branch_analysis *analysis, struct branch_table *table)
+{
+	const struct branch_profile *profile = analysis->profile;
+	const struct branch_groups *paths = &analysis->paths;
+	u64 total = 0, ends[2 * BRANCH_MAX_PATH];
+
+	if (!profile->has_consecutive) {
+		pr_err("Error: these stacks leave some branches out, so they show no paths.\n"
+		       "Record every type of branch, as -b and -j any do.\n");
+		return -EINVAL;
+	}
+	for (size_t i = 0; i < paths->nr; i++)
+		total += ((const struct branch_path *)paths->items[i])->count;
+	for (size_t i = 0; i < paths->nr; i++) {
+		const struct branch_path *path = paths->items[i];
+
+		for (u32 j = 0; j < analysis->path_length; j++) {
+			ends[2 * j] = profile->edges[path->edges[j]].from;
+			ends[2 * j + 1] = profile->edges[path->edges[j]].to;
+		}
+		if (!branch_row__places(branch_row__begin(table, path->count, total), table,
+					analysis, ends, 2 * analysis->path_length))
+			return -ENOMEM;
+	}
+	if (!total && profile->branches)
+		pr_warning("Warning: no stack has %u branches in a row. Lower --path-length.\n",
+			   analysis->path_length);
+	return 0;
+}
+
+const struct branch_view branch_view_path = {
+	.name = "path",
+	.title = "Hot paths",
+	.needs = BRANCH_NEED_PATHS,
+	.columns = path_columns,
+	.order = "count,path",
+	.add_rows = add_paths,
+};

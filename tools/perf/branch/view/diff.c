@@ -1,0 +1,292 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Makes a table of the changes, and puts it out as text, JSON or a page. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <linux/kernel.h>
+#include "branch/view/changes.h"
+#include "branch/view/diff.h"
+#include "branch/view/json.h"
+#include "branch/view/page.h"
+#include "branch/view/report.h"
+#include "branch/view/text.h"
+#include "util/debug.h"
+
+#define ORDER	"impact,score,change,count_b,place,to"
+
+static const struct comparison {
+	const char *name;
+	enum branch_change_kind kind;
+	bool directions;
+} comparisons[] = {
+	{ NULL, BRANCH_CHANGE_FUNCTION, true },
+	{ "function", BRANCH_CHANGE_FUNCTION, false },
+	{ "edge", BRANCH_CHANGE_EDGE, true },
+	{ "call", BRANCH_CHANGE_CALL, false },
+	{ "line", BRANCH_CHANGE_LINE, true },
+};
+
+static const char * const kind_names[] = {
+	[BRANCH_CHANGE_FUNCTION] = "function",
+	[BRANCH_CHANGE_EDGE] = "edge",
+	[BRANCH_CHANGE_CALL] = "call",
+	[BRANCH_CHANGE_LINE] = "line",
+	[BRANCH_CHANGE_DIRECTION] = "branch",
+};
+
+#define DIFF_COLUMNS(to_title)							\
+	BRANCH_COLUMN("change", "Change", CHANGE, BRANCH_COLUMN_HEAT),		\
+	BRANCH_COLUMN("a", "A", SHARE),						\
+	BRANCH_COLUMN("b", "B", SHARE),						\
+	BRANCH_COLUMN("count_a", NULL, COUNT),					\
+	BRANCH_COLUMN("count_b", NULL, COUNT),					\
+	BRANCH_COLUMN("score", "Score", REAL, BRANCH_COLUMN_OPTIONAL),		\
+	BRANCH_COLUMN("impact", NULL, REAL),					\
+	BRANCH_COLUMN("significant", NULL, FLAG),				\
+	BRANCH_COLUMN("kind", NULL, TEXT),					\
+	BRANCH_COLUMN("measure", "What", TEXT),					\
+	BRANCH_COLUMN("place", "Where", PLACE),					\
+	BRANCH_COLUMN("to", to_title, PLACE),					\
+	BRANCH_COLUMN("source", "Source", SOURCE, BRANCH_COLUMN_OPTIONAL),	\
+	BRANCH_OBJECT_COLUMN
+
+static const struct branch_column columns[] = { DIFF_COLUMNS(NULL), { } };
+static const struct branch_column edge_columns[] = { DIFF_COLUMNS("To"), { } };
+
+struct diff {
+	struct branch_analysis * const *sides;
+	const struct branch_diff_options *options;
+	const struct comparison *comparison;
+	struct branch_changes changes;
+};
+
+static const struct comparison *find_comparison(const char *by)
+{
+	if (!by)
+		return &comparisons[0];
+	for (size_t i = 1; i < ARRAY_SIZE(comparisons); i++) {
+		if (!strcmp(by, comparisons[i].name))
+			return &comparisons[i];
+	}
+	pr_err("Error: diff cannot compare by '%s'.\nIt takes function, edge, call or line.\n", by);
+	return NULL;
+}
+
+int branch_diff__check(const struct branch_diff_options *options)
+{
+	if (!find_comparison(options->by))
+		return -EINVAL;
+	return options->sort ? branch_columns__check_sort(columns, options->sort) : 0;
+}
+
+u32 branch_diff__needs(const struct branch_diff_options *options)
+{
+	return BRANCH_CHANGES_NEEDS | (options->html ? BRANCH_PAGE_NEEDS : 0);
+}
+
+static struct branch_cell *put_places(struct branch_cell *cell, struct branch_table *table,
+				      const struct branch_analysis *analysis,
+				      const struct branch_change *change)
+{
+	bool whole_function = change->kind == BRANCH_CHANGE_FUNCTION ||
+			      change->kind == BRANCH_CHANGE_CALL;
+	const struct branch_line *line = NULL;
+	u64 from = change->from;
+
+	if (whole_function)
+		from = branch_analysis__function(analysis, from);
+	if (!change->whole_binary)
+		line = branch_lines__find(analysis->lines, from);
+	/* A function may well start with code that was inlined into it. */
+	while (line && line->caller && whole_function)
+		line = line->caller;
+
+	cell = branch_row__places(cell, table, analysis, &from, !change->whole_binary);
+	cell = branch_row__places(cell, table, analysis, &change->to, !!change->to);
+	cell = branch_row__put(cell, branch_cell__source(line));
+	return branch_row__object(cell, analysis, from);
+}
+
+static int add_row(struct branch_table *table, const struct branch_analysis *analysis,
+		   const struct branch_change *change)
+{
+	const u64 *hits = change->proportions.hits, *trials = change->proportions.trials;
+	struct branch_cell a = branch_cell__ratio(hits[0], trials[0]);
+	struct branch_cell b = branch_cell__ratio(hits[1], trials[1]);
+	const struct branch_cell values[] = {
+		branch_cell__real(b.real - a.real), a, b,
+		branch_cell__count(hits[0]),
+		branch_cell__count(hits[1]),
+		branch_cell__real(change->score),
+		branch_cell__real(change->impact),
+		branch_cell__flag(change->impact > 0),
+		branch_cell__text(change->whole_binary ? "unnamed" : kind_names[change->kind]),
+		branch_cell__text(change->kind == BRANCH_CHANGE_DIRECTION ? "taken" : "share"),
+	};
+	struct branch_cell *cell = branch_table__add_row(table);
+
+	for (size_t i = 0; i < ARRAY_SIZE(values); i++)
+		cell = branch_row__put(cell, values[i]);
+	return put_places(cell, table, analysis, change) ? 0 : -ENOMEM;
+}
+
+static struct branch_table *make_table(const struct diff *diff, bool all)
+{
+	enum branch_change_kind kind = diff->comparison->kind;
+	bool has_target = kind == BRANCH_CHANGE_EDGE || kind == BRANCH_CHANGE_CALL;
+	struct branch_table *table = branch_table__new(has_target ? edge_columns : columns);
+	int err = table ? 0 : -ENOMEM;
+
+	for (size_t i = 0; i < diff->changes.all.nr && !err; i++) {
+		const struct branch_change *change = diff->changes.all.items[i];
+
+		if (change->compared && (all || change->impact > 0))
+			err = add_row(table, diff->sides[0], change);
+	}
+	if (err || branch_table__sort(table, ORDER) ||
+	    (diff->options->sort && branch_table__sort(table, diff->options->sort))) {
+		branch_table__delete(table);
+		return NULL;
+	}
+	branch_table__truncate(table, diff->options->top);
+	return table;
+}
+
+static int print_json(const struct diff *diff, FILE *out)
+{
+	struct branch_json json = { .out = out, .wrap_depth = 2 };
+	struct branch_table *table = make_table(diff, true);
+
+	if (!table)
+		return -ENOMEM;
+	branch_json__begin_object(&json, NULL);
+	for (int i = 0; i < 2; i++) {
+		branch_json__begin_object(&json, i ? "b" : "a");
+		branch_json__string(&json, "name", diff->options->names[i]);
+		branch_report__json_totals(diff->sides[i]->profile, &json);
+		branch_json__end_object(&json);
+	}
+	branch_json__u64(&json, "compared", diff->changes.nr_compared);
+	branch_json__u64(&json, "significant", diff->changes.nr_significant);
+	branch_json__real(&json, "threshold",
+			  branch_significance__threshold(diff->changes.nr_compared));
+	branch_table__json(table, &json, "rows");
+	branch_json__end_object(&json);
+	branch_table__delete(table);
+	return 0;
+}
+
+static const char *verdict(const struct branch_changes *changes, char *buf, size_t size)
+{
+	if (changes->nr_significant)
+		scnprintf(buf, size, "Significant differences: %zu of %zu (score above %.1f).",
+			  changes->nr_significant, changes->nr_compared,
+			  branch_significance__threshold(changes->nr_compared));
+	else
+		scnprintf(buf, size, "No significant difference in %zu comparisons.",
+			  changes->nr_compared);
+	return buf;
+}
+
+static int print_text(const struct diff *diff, FILE *out)
+{
+	struct branch_table *table = make_table(diff, diff->options->all);
+	char buf[128];
+	int err = 0;
+
+	if (!table)
+		return -ENOMEM;
+	for (int i = 0; i < 2; i++) {
+		fprintf(out, " %c: ", "AB"[i]);
+		branch_text__print(out, diff->options->names[i]);
+		fprintf(out, " (%" PRIu64 " samples)\n", diff->sides[i]->profile->samples);
+	}
+	fprintf(out, " %s\n", verdict(&diff->changes, buf, sizeof(buf)));
+	if (table->nr_rows) {
+		fputc('\n', out);
+		err = branch_table__print(table, out, branch_table__screen_width());
+	}
+	branch_table__delete(table);
+	return err;
+}
+
+static int compare_impacts(const void *left, const void *right)
+{
+	const struct branch_change * const *a = left, * const *b = right;
+
+	return ((*a)->impact < (*b)->impact) - ((*a)->impact > (*b)->impact);
+}
+
+static int write_page(struct diff *diff)
+{
+	struct branch_groups *all = &diff->changes.all;
+	struct branch_table *table = make_table(diff, diff->options->all);
+	u64 focus[4 * BRANCH_PAGE_LISTINGS];
+	char buf[128];
+	struct branch_page page = {
+		.path = diff->options->html,
+		.sides = { diff->sides[0], diff->sides[1] },
+		.names = { diff->options->names[0], diff->options->names[1] },
+		.nr_sides = 2,
+		.table = table,
+		.title = "Differences",
+		.note = verdict(&diff->changes, buf, sizeof(buf)),
+		.top = diff->options->top,
+		.focus = focus,
+	};
+	int err;
+
+	if (!table)
+		return -ENOMEM;
+	if (all->nr)
+		qsort(all->items, all->nr, sizeof(*all->items), compare_impacts);
+	for (size_t i = 0; i < diff->changes.nr_significant && i < ARRAY_SIZE(focus); i++)
+		focus[page.nr_focus++] = ((const struct branch_change *)all->items[i])->from;
+	err = branch_page__write(&page);
+	branch_table__delete(table);
+	return err;
+}
+
+static int check_sides(const struct diff *diff)
+{
+	const struct branch_profile *a = diff->sides[0]->profile, *b = diff->sides[1]->profile;
+
+	if (!a->branches || !b->branches) {
+		pr_err("Error: %c (%s) has no branches, so there is nothing to compare.\n%s\n",
+		       "AB"[!!a->branches], diff->options->names[!!a->branches],
+		       "Choose a --split, --filter or --time that leaves samples on both sides.");
+		return -ENODATA;
+	}
+	if (strcmp(branch_profile__source(a), branch_profile__source(b)) ||
+	    a->has_partial != b->has_partial)
+		pr_warning("Warning: A and B differ in their source or branch types, %s\n",
+			   "which alone can move shares.");
+	return 0;
+}
+
+int branch_diff__show(struct branch_analysis * const sides[2],
+		      const struct branch_diff_options *options, FILE *out)
+{
+	struct diff diff = {
+		.sides = sides,
+		.options = options,
+		.comparison = find_comparison(options->by),
+	};
+	int err = diff.comparison ? check_sides(&diff) : -EINVAL;
+
+	if (err)
+		return err;
+	err = branch_analysis__update(sides[0], sides[1]->profile) ?:
+	      branch_analysis__update(sides[1], sides[0]->profile) ?:
+	      branch_changes__find(&diff.changes, sides, diff.comparison->kind,
+				   diff.comparison->directions);
+	if (!err && options->html)
+		err = write_page(&diff);
+	if (!err && options->json)
+		err = print_json(&diff, out);
+	else if (!err && !options->html)
+		err = print_text(&diff, out);
+	branch_changes__exit(&diff.changes);
+	return err ?: branch_report__flush(out);
+}

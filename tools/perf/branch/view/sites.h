@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The branch instructions of a profile, and which way each went. */
+#ifndef PERF_BRANCH_VIEW_SITES_H
+#define PERF_BRANCH_VIEW_SITES_H
+
+#include <stdbool.h>
+#include <linux/types.h>
+
+struct branch_profile;
+
+/* A sum over some edges. */
+struct branch_tally {
+	u64 count;
+	u64 mispredicted, predictions;
+	u64 cycles, timed;
+};
+
+struct branch_tally branch_tally__of_edge(const struct branch_profile *profile, u32 edge);
+void branch_tally__add(struct branch_tally *sum, const struct branch_tally *part);
+
+struct branch_site {
+	u64 location;
+	struct branch_tally tally;
+	/*
+	 * The ranges that end here, and those that run through. The oldest entry of a stack
+	 * is in neither: no range shows the branches that fell through just before it, so
+	 * counting it would make every branch look taken more often than it is.
+	 */
+	u64 taken, passed;
+	u8 type;
+};
+
+struct branch_sites {
+	/* In order of location. */
+	struct branch_site *sites;
+	size_t nr;
+	/* For each edge: its site, and its PERF_BR_* as recorded or else as the code shows. */
+	u32 *edge_sites;
+	u8 *edge_types;
+};
+
+/*
+ * With @untaken, it also finds in the code the conditional branches that were never
+ * taken, and takes on those of @other, which may be NULL. The profiles need their details.
+ */
+int branch_sites__build(struct branch_sites *sites, const struct branch_profile *profile,
+			bool untaken, const struct branch_profile *other);
+void branch_sites__exit(struct branch_sites *sites);
+/* The index of the first site at or after @location. */
+size_t branch_sites__first(const struct branch_sites *sites, u64 location);
+
+bool branch_type__is_conditional(u8 type);
+/* As in a filter's 'type', or NULL if unknown. */
+const char *branch_type__name(u8 type);
+
+/* How often a conditional branch was seen to go either way; 0 for any other. */
+static inline u64 branch_site__executions(const struct branch_site *site)
+{
+	return branch_type__is_conditional(site->type) ? site->taken + site->passed : 0;
+}
+
+#endif /* PERF_BRANCH_VIEW_SITES_H */
