@@ -37,7 +37,7 @@ mount_all()
 	ln -s fd/1 /dev/stdout
 	ln -s fd/2 /dev/stderr
 	mkdir /guest/run/home
-	cp -r /modules /job/command /guest/run/
+	cp /job/command /guest/run/
 
 	while read -r path && read -r target; do
 		if [ -d "/host$target" ]; then
@@ -79,7 +79,7 @@ drain()
 mount -t devtmpfs devtmpfs /dev
 mount -t proc proc /proc
 mount -t sysfs sysfs /sys
-for module in /drivers/*.ko /modules/vpmu.ko; do
+for module in /drivers/*.ko /modules/vpmu.ko /modules/known-work.ko; do
 	insmod "$module"
 done
 mount_all

@@ -1,0 +1,272 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* perf branch work: times irq, softirq and workqueue handlers. */
+#include <errno.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#include <linux/bits.h>
+#include <linux/kernel.h>
+#include <linux/perf_event.h>
+#include <linux/time64.h>
+#include <perf/cpumap.h>
+#include <subcmd/parse-options.h>
+#include "branch/capture/bpf-features.h"
+#include "branch/capture/hw.h"
+#include "branch/capture/ksyms.h"
+#include "branch/capture/work.h"
+#include "branch/cmd/commands.h"
+#include "branch/cmd/duration.h"
+#include "branch/cmd/work-view.h"
+#include "util/cpumap.h"
+#include "util/debug.h"
+#include "util/time-utils.h"
+
+#ifdef HAVE_BPF_SKEL
+/* Handlers take a small part of all branches, so they need samples more often than programs. */
+#define SAMPLE_PERIOD		50021
+#define DEFAULT_TOP_BRANCHES	10
+
+struct work_command {
+	const char *classes, *cpus, *sort;
+	const char **argv;
+	u64 duration_ns, period;
+	bool branches;
+	struct branch_hw_plan plan;
+	struct branch_work_options options;
+	struct branch_work_view view;
+	int exit_status;
+};
+
+static int parse_classes(const char *list, unsigned int *classes)
+{
+	do {
+		int length = strcspn(list, ","), class;
+
+		for (class = 0; class < BRANCH_WORK_NR_CLASSES; class++) {
+			const char *name = branch_work_class_names[class];
+
+			if (!strncmp(list, name, length) && !name[length])
+				break;
+		}
+		if (class == BRANCH_WORK_NR_CLASSES) {
+			pr_err("Error: unknown class of work '%.*s'.\n%s\n", length, list,
+			       "The classes are irq, softirq and workqueue.");
+			return -EINVAL;
+		}
+		*classes |= BIT(class);
+		list += length;
+	} while (*list++);
+	return 0;
+}
+
+static int parse_cpus(const char *list, struct perf_cpu_map **cpus)
+{
+	struct perf_cpu_map *online = perf_cpu_map__new_online_cpus();
+	struct perf_cpu cpu;
+	bool valid;
+	int index;
+
+	*cpus = list ? perf_cpu_map__new(list) : perf_cpu_map__get(online);
+	valid = *cpus && online;
+	if (valid) {
+		perf_cpu_map__for_each_cpu(cpu, index, *cpus)
+			valid &= perf_cpu_map__has(online, cpu);
+	}
+	perf_cpu_map__put(online);
+	if (valid)
+		return 0;
+	pr_err("Error: '%s' is not a list of online CPUs.\n%s\n", list ?: "",
+	       "/sys/devices/system/cpu/online shows them, in the form that -C takes.");
+	return -EINVAL;
+}
+
+static int check_name(const char *name)
+{
+	const char *star = name ? strchr(name, '*') : NULL;
+
+	if (!name || (*name && strlen(name) < BRANCH_WORK_NAME_LEN && (!star || !star[1])))
+		return 0;
+	pr_err("Error: no handler can be named '%s'.\n%s\n", name,
+	       "Give a name as the table shows it, or the start of one and then '*'.");
+	return -EINVAL;
+}
+
+static int plan_branches(struct work_command *command)
+{
+	const struct branch_hw_wishes wishes = {
+		.period = command->period ?: SAMPLE_PERIOD,
+		.branch_type = PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_KERNEL,
+	};
+	struct branch_hw_reason reason;
+
+	if (branch_hw__plan(&command->plan, &wishes)) {
+		branch_hw__explain(&command->plan, &reason);
+		pr_err("Error: --branches needs hardware branch records, but %s.\n%s\n", reason.cause,
+		       "Leave it out to get the times alone. 'perf branch probe' says more.");
+		return -EOPNOTSUPP;
+	}
+	command->options.plan = &command->plan;
+	command->options.snapshots = branch_bpf__try_snapshot() != -ENOENT;
+	if (!command->options.snapshots)
+		pr_warning("Warning: %s has no snapshots, so the slowest runs come without one.\n",
+			   branch_hw_kind__name(command->plan.kind));
+	return 0;
+}
+
+static int prepare(struct work_command *command)
+{
+	if (command->period && !command->branches) {
+		pr_err("Error: -c sets the period of --branches.\nGive both, or neither.\n");
+		return -EINVAL;
+	}
+	return parse_classes(command->classes, &command->options.classes) ?:
+	       parse_cpus(command->cpus, &command->options.cpus) ?:
+	       check_name(command->options.name) ?:
+	       branch_work_view__set_sort(&command->view, command->sort) ?:
+	       command->branches ? plan_branches(command) : 0;
+}
+
+static int spawn(const char **argv, const sigset_t *mask, pid_t *child)
+{
+	posix_spawnattr_t attr;
+	int err;
+
+	posix_spawnattr_init(&attr);
+	posix_spawnattr_setsigmask(&attr, mask);
+	posix_spawnattr_setflags(&attr, POSIX_SPAWN_SETSIGMASK);
+	err = posix_spawnp(child, argv[0], NULL, &attr, (char * const *)argv, environ);
+	posix_spawnattr_destroy(&attr);
+	if (err)
+		pr_err("Error: cannot run '%s': %s.\n", argv[0], strerror(err));
+	return -err;
+}
+
+/* Waits for a signal, the end of the time, or the child's end, which clears *@child. */
+static void wait_for_end(struct work_command *command, const sigset_t *signals, pid_t *child)
+{
+	u64 end = rdclock() + command->duration_ns;
+	int status;
+
+	for (;;) {
+		s64 left = command->duration_ns ? (s64)(end - rdclock()) : NSEC_PER_SEC;
+		struct timespec timeout = { left / NSEC_PER_SEC, left % NSEC_PER_SEC };
+		int number = left > 0 ? sigtimedwait(signals, NULL, &timeout) : SIGTERM;
+
+		if (number == SIGINT || number == SIGTERM)
+			return;
+		if (*child && waitpid(*child, &status, WNOHANG) == *child)
+			break;
+	}
+	command->exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+	*child = 0;
+}
+
+static int count(struct work_command *command, struct branch_work *work,
+		 struct branch_work_result *result)
+{
+	sigset_t signals, mask;
+	pid_t child = 0;
+	int err = 0;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGTERM);
+	sigaddset(&signals, SIGCHLD);
+	sigprocmask(SIG_BLOCK, &signals, &mask);
+	/* If that were inherited as ignored, the child would leave no status to wait for. */
+	signal(SIGCHLD, SIG_DFL);
+
+	branch_work__start(work);
+	if (*command->argv)
+		err = spawn(command->argv, &mask, &child);
+	else if (!command->duration_ns && !quiet)
+		pr_info("Timing handlers. Ctrl-C stops and reports.\n");
+	if (!err) {
+		wait_for_end(command, &signals, &child);
+		err = branch_work__finish(work, result);
+	}
+	if (child)
+		kill(child, SIGTERM);
+	sigprocmask(SIG_SETMASK, &mask, NULL);
+	return err;
+}
+
+static int run(struct work_command *command)
+{
+	struct branch_work_result result = {};
+	struct branch_ksyms ksyms = {};
+	struct branch_work *work;
+	int err;
+
+	err = branch_work__new(&work, &command->options);
+	if (err)
+		return err;
+	err = count(command, work, &result);
+	if (!err && command->branches) {
+		err = branch_ksyms__load(&ksyms);
+		command->view.ksyms = &ksyms;
+	}
+	branch_work__delete(work);
+
+	err = err ?: branch_work_view__print(&command->view, &result);
+	if (!err && !result.nr_rows && command->options.name)
+		pr_warning("Warning: no handler named '%s' ran. Without -n, the table has the names.\n",
+			   command->options.name);
+	command->view.ksyms = NULL;
+	branch_ksyms__exit(&ksyms);
+	branch_work_result__exit(&result);
+	return err;
+}
+
+int branch_cmd_work(int argc, const char **argv)
+{
+	static const char * const usage[] = {
+		"perf branch work [<options>] [-- <command>]",
+		NULL
+	};
+	struct work_command command = {
+		.classes = "irq,softirq,workqueue",
+		.sort = "runtime,max,count",
+		.view.top_branches = DEFAULT_TOP_BRANCHES,
+	};
+	const struct option options[] = {
+		OPT_STRING('k', "kwork", &command.classes, "classes",
+			   "classes to show: irq, softirq, workqueue (default: all)"),
+		OPT_STRING('C', "cpu", &command.cpus, "cpus", "list of CPUs to show"),
+		OPT_STRING('n', "name", &command.options.name, "name",
+			   "handler to show; may end in '*'"),
+		OPT_STRING('s', "sort", &command.sort, "key[,key...]",
+			   "runtime, max, count, p50, p99, class, name, cpu"),
+		OPT_BOOLEAN('S', "with-summary", &command.view.summary,
+			    "show the total count, runtime and time span"),
+		OPT_UINTEGER(0, "top", &command.view.top, "show only the first <n> rows"),
+		OPT_BRANCH_DURATION(&command.duration_ns),
+		OPT_BOOLEAN(0, "json", &command.view.json, "print JSON"),
+		OPT_BOOLEAN(0, "branches", &command.branches,
+			    "show each handler's hottest branches, and its slowest run's last"),
+		OPT_UINTEGER(0, "top-branches", &command.view.top_branches,
+			     "hottest branches to show for each handler (0: all)"),
+		OPT_U64('c', "count", &command.period, "taken branches between two samples"),
+		OPT_BOOLEAN('q', "quiet", &quiet, "print no progress and no account"),
+		OPT_INCR('v', "verbose", &verbose, "be more verbose"),
+		OPT_END()
+	};
+	int err;
+
+	parse_options(argc, argv, options, usage, PARSE_OPT_STOP_AT_NON_OPTION);
+	command.argv = argv;
+	err = prepare(&command) ?: run(&command);
+	perf_cpu_map__put(command.options.cpus);
+	free(command.view.sort);
+	return err ? EXIT_FAILURE : command.exit_status;
+}
+#else /* HAVE_BPF_SKEL */
+int branch_cmd_work(int argc __maybe_unused, const char **argv __maybe_unused)
+{
+	branch_bpf__error("time the kernel's handlers", -ENOSYS);
+	return EXIT_FAILURE;
+}
+#endif /* HAVE_BPF_SKEL */
