@@ -25,6 +25,7 @@
 #include <stdio.h>
 #include <linux/bits.h>
 #include <linux/types.h>
+#include "branch/profile/array.h"
 
 struct branch_json;
 struct branch_line;
@@ -190,5 +191,7 @@ void branch_line__json(const struct branch_line *line, struct branch_json *json,
 const char *branch_path__file_name(const char *path);
 /* Writes such as "1.25 ms", and returns @buf. */
 const char *branch_duration__format(u64 ns, char *buf, size_t size);
+
+#define branch_view__no_memory branch_memory__exhausted
 
 #endif /* PERF_BRANCH_VIEW_TABLE_H */
