@@ -29,6 +29,7 @@ struct branch_input {
 
 int branch_strings__append(struct branch_strings *strings, const char *item);
 int branch_strings__parse_option(const struct option *opt, const char *arg, int unset);
+int branch_input__parse_filter(const struct option *opt, const char *arg, int unset);
 
 /* Goes into a command's table of options, with a comma after it. */
 #define BRANCH_INPUT_OPTIONS(in)								\
@@ -36,7 +37,7 @@ int branch_strings__parse_option(const struct option *opt, const char *arg, int 
 		     "a recording or a folder of them; may be repeated (default: perf.data)",	\
 		     branch_strings__parse_option),						\
 	OPT_CALLBACK(0, "filter", &(in)->filters, "expr",					\
-		     "use only the samples for which this holds", branch_strings__parse_option),\
+		     "use only the samples for which this holds", branch_input__parse_filter),	\
 	OPT_STRING(0, "time", &(in)->reader.time, "start,stop", "use only this span of time"),	\
 	OPT_STRING('C', "cpu", &(in)->reader.cpus, "cpus", "use only these CPUs' samples"),	\
 	OPT_STRING('n', "name", &(in)->reader.names, "comm[,comm...]",				\
@@ -53,8 +54,8 @@ int branch_strings__parse_option(const struct option *opt, const char *arg, int 
 struct branch_profile *branch_input__new_profile(struct branch_input *input, u32 want);
 
 /*
- * Reads @path or, if that is NULL, every -i: by default a pipe on standard input,
- * else perf.data. Returns 0, or a negative errno after one message.
+ * Reads @path or, if that is NULL, every -i: by default perf.data or, without one,
+ * a pipe on standard input. Returns 0, or a negative errno after one message.
  */
 int branch_input__read(struct branch_input *input, const char *path,
 		       struct branch_profile *profile);

@@ -1,0 +1,268 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Finds the recordings behind the user's paths, and has each one scanned. */
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <sys/stat.h>
+#include <internal/lib.h>
+#include <linux/kernel.h>
+#include "branch/profile/array.h"
+#include "branch/profile/progress.h"
+#include "branch/profile/reader.h"
+#include "branch/profile/scan.h"
+#include "util/path.h"
+
+#define MAX_FOLDER_DEPTH	16
+
+struct reader {
+	struct branch_reading reading;
+	bool several;		/* a file without branch stacks need not be the end */
+	u32 nr_recordings;
+	u32 nr_strangers;	/* files in folders that are no recordings */
+};
+
+static int cannot_open(const char *path)
+{
+	int err = errno;
+
+	pr_err("Error: cannot open %s: %s.\n%s\n", path, strerror(err),
+	       err == ENOENT ? "Make a recording with 'perf branch record', or name one with -i." :
+			       "Check its permissions.");
+	return -err;
+}
+
+/* Opens data.0, data.1 and so on beside the file @path, until one is missing. */
+static int open_parts(const char *path, int **parts, size_t *nr)
+{
+	for (;; ++*nr) {
+		char name[PATH_MAX];
+		int fd;
+
+		if (!branch_array__grow(parts, *nr))
+			return branch_memory__exhausted();
+		if (snprintf(name, sizeof(name), "%s.%zu", path, *nr) >= PATH_MAX)
+			return 0;
+		fd = open(name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+		if (fd < 0)
+			return errno == ENOENT ? 0 : cannot_open(name);
+		(*parts)[*nr] = fd;
+	}
+}
+
+static int read_recording(struct reader *reader, int fd, const char *name)
+{
+	struct branch_reading *reading = &reader->reading;
+	bool saw_before = reading->saw_branch_event;
+	struct branch_recording recording;
+	size_t nr_parts = 0;
+	int *parts = NULL;
+	int err = branch_recording__open(&recording, fd, name);
+
+	if (err)
+		return err;
+	reader->nr_recordings++;
+	reading->saw_branch_event = false;
+	if (recording.has_parts)
+		err = open_parts(name, &parts, &nr_parts);
+	if (!err)
+		err = branch_reading__scan(reading, &recording, parts, nr_parts);
+	if (!err && !reading->saw_branch_event && reader->several)
+		pr_warning("Warning: %s has no branch stacks, and is left out.\n", name);
+	reading->saw_branch_event |= saw_before;
+
+	while (nr_parts--)
+		close(parts[nr_parts]);
+	free(parts);
+	branch_recording__forget_events(&recording);
+	return err;
+}
+
+/* A pipe can be read only once, so its bytes wait in a file that has no name. */
+static int read_stream(struct reader *reader, int in, const char *name)
+{
+	const char *folder = getenv("TMPDIR") ?: "/var/tmp";
+	char path[PATH_MAX], buf[1 << 16];
+	u64 total = 0;
+	ssize_t got;
+	int fd, err;
+
+	scnprintf(path, sizeof(path), "%s/perf-branch-XXXXXX", folder);
+	fd = mkostemp(path, O_CLOEXEC);
+	if (fd >= 0)
+		unlink(path);
+	do {
+		got = fd < 0 ? -1 : TEMP_FAILURE_RETRY(read(in, buf, sizeof(buf)));
+		if (got > 0)
+			got = writen(fd, buf, got);
+		if (got > 0)
+			total += got;
+		branch_progress__show("Receiving", name, total, 0);
+	} while (got > 0 && (total < sizeof(u64) || branch_recording__detect(fd)));
+	err = got < 0 ? -errno : 0;
+	branch_progress__hide();
+	if (err)
+		pr_err("Error: cannot copy %s to %s: %s.\nSet TMPDIR to a folder with room for it.\n",
+		       name, folder, strerror(-err));
+	else
+		err = read_recording(reader, fd, name);
+	if (fd >= 0)
+		close(fd);
+	return err;
+}
+
+static int read_file(struct reader *reader, int fd, const char *name)
+{
+	struct stat st;
+
+	if (fstat(fd, &st))
+		return cannot_open(name);
+	if (!S_ISREG(st.st_mode))
+		return read_stream(reader, fd, name);
+	if (st.st_uid && st.st_uid != geteuid() && !reader->reading.options->force) {
+		pr_err("Error: %s is not owned by you or by root.\nPass -f to read it anyway.\n",
+		       name);
+		return -EPERM;
+	}
+	return read_recording(reader, fd, name);
+}
+
+static int is_visible(const struct dirent *entry)
+{
+	return entry->d_name[0] != '.';
+}
+
+/* Whether @path is the folder that 'perf record --threads' or --kcore writes as one recording. */
+static bool is_one_recording(const char *path)
+{
+	char name[PATH_MAX];
+
+	path__join(name, sizeof(name), path, "data");
+	if (!is_regular_file(name))
+		return false;
+	path__join(name, sizeof(name), path, "data.0");
+	if (is_regular_file(name))
+		return true;
+	path__join(name, sizeof(name), path, "kcore_dir");
+	return !access(name, F_OK);
+}
+
+static int read_path(struct reader *reader, const char *path, int depth);
+
+static int read_folder(struct reader *reader, const char *path, int depth)
+{
+	struct dirent **entries;
+	char name[PATH_MAX];
+	int nr, err = 0;
+
+	if (is_one_recording(path)) {
+		path__join(name, sizeof(name), path, "data");
+		return read_path(reader, name, 0);
+	}
+	nr = scandir(path, &entries, is_visible, alphasort);
+	if (nr < 0)
+		return cannot_open(path);
+	reader->several = true;
+	for (int i = 0; i < nr; i++) {
+		path__join(name, sizeof(name), path, entries[i]->d_name);
+		err = err ?: read_path(reader, name, depth + 1);
+		free(entries[i]);
+	}
+	free(entries);
+	return err;
+}
+
+/* The user named it if @depth is 0. Otherwise it was found in a folder, and may be anything. */
+static int read_path(struct reader *reader, const char *path, int depth)
+{
+	struct stat st, link;
+	int fd, err = 0;
+
+	if (stat(path, &st) || lstat(path, &link))
+		return cannot_open(path);
+	/* Links to folders can make a loop. */
+	if (S_ISDIR(st.st_mode) && (!depth || (S_ISDIR(link.st_mode) && depth < MAX_FOLDER_DEPTH)))
+		return read_folder(reader, path, depth);
+	if (depth && !S_ISREG(st.st_mode)) {
+		reader->nr_strangers++;
+		return 0;
+	}
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return cannot_open(path);
+	if (depth && !branch_recording__detect(fd))
+		reader->nr_strangers++;
+	else
+		err = read_file(reader, fd, path);
+	close(fd);
+	return err;
+}
+
+static int check_result(const struct reader *reader, const char *name)
+{
+	const struct branch_reading *reading = &reader->reading;
+	u64 filtered = reading->profile->dropped[BRANCH_DROP_RECORD_FILTER];
+
+	if (!reader->nr_recordings)
+		pr_err("Error: %s holds no recordings.\nName perf.data files with -i.\n", name);
+	else if (!reading->saw_branch_event && reading->saw_trace)
+		pr_err("Error: %s has an instruction trace, but no branch stacks.\n"
+		       "Make them with 'perf inject --itrace=i100usle --strip'.\n", name);
+	else if (!reading->saw_branch_event)
+		pr_err("Error: %s has no branch stacks.\n"
+		       "Record with 'perf branch record', or with 'perf record -b'.\n", name);
+	else if (!reading->samples && filtered)
+		pr_err("Error: %s has no samples: the recorder's filter dropped all %" PRIu64 ".\n"
+		       "Record with a wider filter.\n", name, filtered);
+	else if (!reading->samples)
+		pr_err("Error: %s has no samples with branch stacks.\n"
+		       "Record for longer, or while the program is busy.\n", name);
+	else if (!reading->entries)
+		pr_err("Error: the branch stacks of all %" PRIu64 " samples in %s are empty.\n"
+		       "'perf branch probe' shows what the machine can record.\n",
+		       reading->samples, name);
+	else
+		return 0;
+	return -ENODATA;
+}
+
+static const char *display_name(const char *path)
+{
+	return strcmp(path, "-") ? path : "standard input";
+}
+
+int branch_reader__read(const struct branch_reader_options *options, const char * const *paths,
+			size_t nr_paths, struct branch_profile *profile)
+{
+	struct reader reader = {
+		.reading = {
+			.options = options,
+			.selection = branch_selection__new(options),
+			.profile = profile,
+		},
+		.several = nr_paths > 1,
+	};
+	int err = reader.reading.selection ? 0 : -EINVAL;
+
+	for (size_t i = 0; !err && i < nr_paths; i++) {
+		if (strcmp(paths[i], "-"))
+			err = read_path(&reader, paths[i], 0);
+		else
+			err = read_file(&reader, STDIN_FILENO, display_name(paths[i]));
+	}
+	if (!err && reader.nr_strangers && reader.nr_recordings)
+		pr_warning("Warning: passed over %u files that are not recordings.\n",
+			   reader.nr_strangers);
+	if (!err)
+		err = check_result(&reader, nr_paths == 1 ? display_name(paths[0]) : "the input");
+	if (!err)
+		branch_selection__finish(reader.reading.selection);
+	branch_selection__delete(reader.reading.selection);
+	branch_profile__trim(profile);
+	if (options->rest)
+		branch_profile__trim(options->rest);
+	return err;
+}

@@ -1,0 +1,480 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The passes over a recording.
+ *
+ * Each CPU's records are written in turn, so a mapping can come after the samples
+ * that ran in it. A survey therefore takes in the mappings, and a second pass counts
+ * the samples, which then need no sorting. As most mappings are made at the start,
+ * the survey of a large file may stop early and leave the rest to the second pass.
+ * If that meets a record which bears on samples already counted, both begin again,
+ * with a full survey. The result is the same either way.
+ */
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <linux/kernel.h>
+#include <linux/string.h>
+#include "branch/profile/array.h"
+#include "branch/profile/decode.h"
+#include "branch/profile/origin.h"
+#include "branch/profile/progress.h"
+#include "branch/profile/records.h"
+#include "branch/profile/scan.h"
+#include "branch/profile/spaces.h"
+#include "util/branch.h"
+#include "util/event.h"
+
+#define SHORT_SURVEY_BYTES	(8ULL << 20)
+#define PROGRESS_RECORDS	4096
+#define PID_BUCKETS		1024
+#define ALL			(~0ULL)
+
+/* Results of a step besides 0 and errors. */
+enum { SURVEY_OVER = 1, TOO_LATE };
+
+/* What a pass has seen so far. */
+struct pass {
+	bool counting;
+	u64 records;
+	u64 bytes;
+	u64 clock;		/* the latest time of a sample: for records that have none */
+	u64 first_time;
+	u64 samples;
+	u64 entries;
+	u64 bad_samples;
+	int status;		/* of the first walk that ended early, and where */
+	u64 bad_offset;
+};
+
+struct scan {
+	struct branch_reading *reading;
+	struct branch_recording *recording;
+	const int *parts;
+	size_t nr_parts;
+	bool selects;
+	bool in_full;		/* the fields after the branch stack are needed */
+	u64 survey_bytes;
+
+	/* The rest is zeroed to begin again. */
+	struct branch_spaces *spaces;
+	u64 surveyed;		/* records */
+	bool untimed;
+	u64 bad_records;
+	u64 lost_in_buffers;
+	u64 lost_by_events;
+	u64 filtered;
+	/* The latest time, plus 1, for which each process's mappings have been relied on. */
+	u64 relied_on[PID_BUCKETS];
+	struct pass pass;
+	struct perf_sample fields;
+};
+
+static void rely_on(struct scan *scan, u32 pid, u64 time)
+{
+	u64 *until = &scan->relied_on[pid % PID_BUCKETS];
+
+	*until = max(*until, time + 1);
+}
+
+/* Whether a record that changed an address space could have changed an answer already used. */
+static bool is_late(struct scan *scan, const union perf_event *record, u64 time)
+{
+	u32 type = record->header.type;
+
+	if (type == PERF_RECORD_KSYMBOL)
+		return time <= scan->pass.clock;
+	if (type == PERF_RECORD_HEADER_BUILD_ID || record->mmap.pid == ~0U ||
+	    (type != PERF_RECORD_FORK && type != PERF_RECORD_COMM &&
+	     (record->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL))
+		return true;
+	return time < scan->relied_on[record->mmap.pid % PID_BUCKETS];
+}
+
+static int take_mapping(struct scan *scan, union perf_event *record)
+{
+	u64 version = branch_spaces__version(scan->spaces), time;
+	int err;
+
+	if (!branch_decode__side_band(scan->recording, record, &time))
+		time = scan->pass.clock + !!scan->pass.clock;
+	time = min(time, BRANCH_TIME_NOW - 1);
+	err = branch_spaces__add(scan->spaces, record, time);
+	if (err || version == branch_spaces__version(scan->spaces))
+		return err;
+	if (record->header.type == PERF_RECORD_FORK)
+		rely_on(scan, record->fork.ppid, time);
+	return scan->pass.counting && is_late(scan, record, time) ? TOO_LATE : 0;
+}
+
+static int take_note(struct scan *scan, union perf_event *record)
+{
+	size_t size = record->header.size, path_at = offsetof(struct perf_record_cgroup, path);
+	u64 time;
+
+	branch_decode__side_band(scan->recording, record, &time);
+	if (record->header.type == PERF_RECORD_LOST) {
+		if (size < sizeof(record->lost))
+			return -EBADMSG;
+		scan->lost_in_buffers += record->lost.lost;
+	} else if (record->header.type == PERF_RECORD_LOST_SAMPLES) {
+		if (size < sizeof(record->lost_samples))
+			return -EBADMSG;
+		if (record->header.misc & PERF_RECORD_MISC_LOST_SAMPLES_BPF)
+			scan->filtered += record->lost_samples.lost;
+		else
+			scan->lost_by_events += record->lost_samples.lost;
+	} else {
+		if (size <= path_at || !memchr(record->cgroup.path, 0, size - path_at))
+			return -EBADMSG;
+		branch_selection__add_cgroup(scan->reading->selection, record->cgroup.path,
+					     record->cgroup.id);
+	}
+	return 0;
+}
+
+static int take_side_band(struct scan *scan, union perf_event *record)
+{
+	switch (record->header.type) {
+	case PERF_RECORD_MMAP:
+	case PERF_RECORD_MMAP2:
+	case PERF_RECORD_COMM:
+	case PERF_RECORD_FORK:
+	case PERF_RECORD_KSYMBOL:
+	case PERF_RECORD_HEADER_BUILD_ID:
+		return take_mapping(scan, record);
+	case PERF_RECORD_LOST:
+	case PERF_RECORD_LOST_SAMPLES:
+	case PERF_RECORD_CGROUP:
+		return take_note(scan, record);
+	case PERF_RECORD_HEADER_ATTR:
+	case PERF_RECORD_HEADER_FEATURE:
+		if (!scan->recording->pipe_mode)
+			return 0;
+		return scan->pass.counting ? TOO_LATE :
+		       branch_recording__add_header(scan->recording, record);
+	case PERF_RECORD_AUXTRACE_INFO:
+		scan->recording->has_trace = true;
+		return 0;
+	default:
+		/* New types are numbered on from the old; simpleperf has its own, up to 65535. */
+		return record->header.type && record->header.type <= USHRT_MAX ? 0 : -EBADMSG;
+	}
+}
+
+static int count_sample(struct scan *scan, const struct branch_recorded_event *event, u16 misc)
+{
+	struct branch_profile *profile = scan->reading->profile;
+	struct perf_sample *fields = &scan->fields;
+	u16 mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	struct branch_profile_sample sample = {
+		.traits = &event->traits,
+		.pid = fields->pid,
+		.tid = fields->tid,
+		.cpu = fields->cpu,
+		.time = fields->time,
+		.ip = fields->ip,
+		.entries = perf_sample__branch_entries(fields),
+		.nr_entries = fields->branch_stack->nr,
+		.callchain = fields->callchain,
+		.context = fields->addr,
+		.latency = fields->weight,
+		.has_context = event->traits.origin & BRANCH_ORIGIN_CONTEXT,
+		.has_latency = event->traits.origin & BRANCH_ORIGIN_LATENCY,
+	};
+	int verdict = BRANCH_SELECTED;
+
+	scan->pass.samples++;
+	scan->pass.entries += sample.nr_entries;
+	rely_on(scan, sample.pid, sample.time);
+	if (mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER)
+		verdict = BRANCH_DROP_GUEST;
+	else if (scan->selects)
+		verdict = branch_selection__judge(scan->reading->selection, scan->spaces,
+						  &event->attr, fields, &sample);
+	if (verdict < BRANCH_NR_DROPS) {
+		profile->dropped[verdict]++;
+		return 0;
+	}
+	if (verdict == BRANCH_SELECTED_REST)
+		profile = scan->reading->options->rest;
+	return branch_profile__add_sample(profile, scan->spaces, &sample);
+}
+
+static int take_sample(struct scan *scan, union perf_event *record)
+{
+	struct perf_sample *fields = &scan->fields;
+	const struct branch_recorded_event *event;
+	struct pass *pass = &scan->pass;
+
+	event = branch_decode__sample(scan->recording, record, scan->in_full, fields);
+	if (!event || fields->time >= BRANCH_TIME_NOW - 1) {
+		pass->bad_samples++;
+		return 0;
+	}
+	if (!(event->attr.sample_type & PERF_SAMPLE_BRANCH_STACK))
+		return 0;
+	/* Without times, the order in the file is all there is. */
+	if (!(event->attr.sample_type & PERF_SAMPLE_TIME)) {
+		fields->time = pass->clock + 1;
+		scan->untimed = true;
+	}
+	pass->clock = max(pass->clock, fields->time);
+	pass->first_time = min(pass->first_time, fields->time);
+	return pass->counting ? count_sample(scan, event, record->header.misc) : 0;
+}
+
+static int take_record(struct scan *scan, union perf_event *record)
+{
+	struct pass *pass = &scan->pass;
+	int err;
+
+	pass->records++;
+	pass->bytes += record->header.size;
+	if (record->header.type == PERF_RECORD_SAMPLE) {
+		err = take_sample(scan, record);
+		return err ?: !pass->counting && pass->bytes > scan->survey_bytes ? SURVEY_OVER : 0;
+	}
+	if (pass->counting && pass->records <= scan->surveyed)
+		return 0;
+	err = take_side_band(scan, record);
+	if (err != -EBADMSG)
+		return err == -ENOMEM ? branch_memory__exhausted() : err;
+	scan->bad_records++;
+	return 0;
+}
+
+static int explain_failure(const struct scan *scan, int err)
+{
+	if (err == -ENOMEM)
+		return branch_memory__exhausted();
+	if (err == -EOPNOTSUPP)
+		pr_err("Error: %s is compressed, and this perf was built without zstd.\n"
+		       "Install libzstd-dev and build it again.\n", scan->recording->name);
+	else
+		pr_err("Error: cannot read %s: %s.\nCheck the disk that it is on.\n",
+		       scan->recording->name, strerror(-err));
+	return err;
+}
+
+static int walk(struct scan *scan, int fd, const struct branch_extent *extent)
+{
+	struct branch_records *records = branch_records__new(fd, extent, scan->recording->swapped);
+	struct pass *pass = &scan->pass;
+	union perf_event *record;
+	int err = 0, status;
+
+	if (!records)
+		return branch_memory__exhausted();
+	while (!err && (record = branch_records__next(records))) {
+		err = take_record(scan, record);
+		if (pass->records % PROGRESS_RECORDS == 0)
+			branch_progress__show(pass->counting ? "Reading" : "Surveying",
+					      scan->recording->name,
+					      branch_records__offset(records),
+					      extent->offset + extent->size);
+	}
+	status = branch_records__status(records);
+	if (status && !pass->status) {
+		pass->status = status;
+		pass->bad_offset = branch_records__offset(records);
+	}
+	branch_records__delete(records);
+	if (!err && status && status != -ENODATA && status != -EBADMSG)
+		return explain_failure(scan, status);
+	return err;
+}
+
+static int run_pass(struct scan *scan, bool counting)
+{
+	int err;
+
+	scan->pass = (struct pass){ .counting = counting, .first_time = ALL };
+	err = walk(scan, scan->recording->fd, &scan->recording->data);
+	for (size_t i = 0; !err && i < scan->nr_parts; i++) {
+		struct stat st;
+
+		if (fstat(scan->parts[i], &st))
+			return explain_failure(scan, -errno);
+		err = walk(scan, scan->parts[i], &(struct branch_extent){ 0, st.st_size });
+	}
+	return err;
+}
+
+/* The header's table has the layout of records, but for their type. */
+static int read_build_ids(struct scan *scan)
+{
+	struct branch_recording *recording = scan->recording;
+	struct branch_records *records;
+	union perf_event *record;
+	int err = 0;
+
+	records = branch_records__new(recording->fd, &recording->build_ids, recording->swapped);
+	if (!records)
+		return branch_memory__exhausted();
+	while (!err && (record = branch_records__next(records))) {
+		record->header.type = PERF_RECORD_HEADER_BUILD_ID;
+		err = branch_spaces__add(scan->spaces, record, 0);
+	}
+	if (err || branch_records__status(records))
+		recording->bad_features = true;
+	branch_records__delete(records);
+	return err == -ENOMEM ? branch_memory__exhausted() : 0;
+}
+
+/* Returns whether any event has branch stacks. */
+static bool announce_events(struct scan *scan)
+{
+	struct branch_reading *reading = scan->reading;
+	bool found = false;
+
+	for (u32 i = 0; i < scan->recording->nr_events; i++) {
+		const struct branch_recorded_event *event = &scan->recording->events[i];
+
+		if (!(event->attr.sample_type & PERF_SAMPLE_BRANCH_STACK))
+			continue;
+		found = true;
+		scan->in_full |= event->traits.origin & BRANCH_ORIGIN_LATENCY;
+		branch_profile__add_event(reading->profile, &event->traits);
+		if (reading->options->rest)
+			branch_profile__add_event(reading->options->rest, &event->traits);
+	}
+	return found;
+}
+
+static int survey_and_count(struct scan *scan)
+{
+	struct branch_reading *reading = scan->reading;
+	struct branch_recording *recording = scan->recording;
+	int err;
+
+	branch_spaces__delete(scan->spaces);
+	memset(&scan->spaces, 0, sizeof(*scan) - offsetof(struct scan, spaces));
+	if (recording->pipe_mode)
+		branch_recording__forget_events(recording);
+	scan->spaces = branch_spaces__new(reading->profile->binaries);
+	if (!scan->spaces)
+		return branch_memory__exhausted();
+	err = read_build_ids(scan) ?: run_pass(scan, false);
+	if (err < 0)
+		return err;
+	scan->surveyed = scan->pass.records;
+
+	reading->saw_trace |= recording->has_trace;
+	if (!announce_events(scan))
+		return err == SURVEY_OVER && recording->pipe_mode ? TOO_LATE : 0;
+	reading->saw_branch_event = true;
+	return branch_selection__start(reading->selection, recording, scan->pass.first_time,
+				       scan->pass.clock) ?: run_pass(scan, true);
+}
+
+/* Beginning again means emptying the profile, which must not lose anything else. */
+static bool can_begin_again(const struct branch_reading *reading)
+{
+	const struct branch_profile *profile = reading->profile, *rest = reading->options->rest;
+
+	if (profile->observe || profile->samples || (rest && (rest->observe || rest->samples)) ||
+	    memchr_inv(profile->dropped, 0, sizeof(profile->dropped)))
+		return false;
+	return !branch_selection__needs_survey(reading->selection);
+}
+
+/* Says in @what how the recording is damaged, if it is. */
+static bool describe_damage(const struct scan *scan, char *what, size_t size)
+{
+	const struct branch_recording *recording = scan->recording;
+	const struct pass *pass = &scan->pass;
+
+	if (recording->truncated || (pass->status == -ENODATA && recording->pipe_mode))
+		scnprintf(what, size, "was cut short: it ends at byte %" PRIu64 ", among its records",
+			  recording->file_size);
+	else if (pass->status && !recording->unfinished)
+		scnprintf(what, size, "is corrupt: nothing can be read from byte %" PRIu64 " on",
+			  pass->bad_offset);
+	else if (pass->bad_samples || scan->bad_records)
+		scnprintf(what, size, "is corrupt: %" PRIu64 " of its records make no sense",
+			  pass->bad_samples + scan->bad_records);
+	else if (recording->bad_features)
+		scnprintf(what, size, "was cut short or is corrupt after its records, %s",
+			  "where build ids are kept");
+	else
+		return false;
+	return true;
+}
+
+/* A killed recorder is a fact of life; any other damage needs the user's consent. */
+static int judge_damage(const struct scan *scan)
+{
+	const struct branch_recording *recording = scan->recording;
+	struct branch_reading *reading = scan->reading;
+	u64 usable = scan->pass.samples;
+	char what[128];
+
+	if (describe_damage(scan, what, sizeof(what))) {
+		if (!reading->options->force) {
+			pr_err("Error: %s %s.\nCopy or record it again%s %" PRIu64 " usable samples.\n",
+			       recording->name, what, usable ? ", or pass -f to use its" : ": it has",
+			       usable);
+			return -EBADMSG;
+		}
+		pr_warning("Warning: %s %s. Using the %" PRIu64 " samples that are left.\n",
+			   recording->name, what, usable);
+	} else if (recording->unfinished) {
+		pr_warning("Warning: %s was cut short: its recorder was killed, or is still running. Recovered %"
+			   PRIu64 " samples.\n", recording->name, usable);
+	} else {
+		return 0;
+	}
+	reading->profile->incomplete = true;
+	if (reading->options->rest)
+		reading->options->rest->incomplete = true;
+	return 0;
+}
+
+static void add_totals(const struct scan *scan)
+{
+	struct branch_reading *reading = scan->reading;
+	struct branch_profile *profile = reading->profile, *rest = reading->options->rest;
+
+	reading->samples += scan->pass.samples;
+	reading->entries += scan->pass.entries;
+	/* perf reports one loss twice: as the buffer saw it, and by event at the end. */
+	profile->dropped[BRANCH_DROP_LOST] += max(scan->lost_in_buffers, scan->lost_by_events);
+	profile->dropped[BRANCH_DROP_RECORD_FILTER] += scan->filtered;
+	profile->dropped[BRANCH_DROP_CORRUPT] += scan->pass.bad_samples;
+	for (struct branch_profile *p = profile; p && scan->untimed; p = p == rest ? NULL : rest) {
+		p->first_time = 0;
+		p->last_time = 0;
+	}
+}
+
+int branch_reading__scan(struct branch_reading *reading, struct branch_recording *recording,
+			 const int *parts, size_t nr_parts)
+{
+	struct scan scan = {
+		.reading = reading,
+		.recording = recording,
+		.parts = parts,
+		.nr_parts = nr_parts,
+		.selects = !branch_selection__is_trivial(reading->selection),
+		.in_full = reading->options->nr_filters || reading->options->split,
+		.survey_bytes = can_begin_again(reading) ? SHORT_SURVEY_BYTES : ALL,
+	};
+	int err = survey_and_count(&scan);
+
+	if (err == TOO_LATE) {
+		pr_debug("%s: a record came after samples that it bears on; reading again\n",
+			 recording->name);
+		branch_profile__clear(reading->profile);
+		if (reading->options->rest)
+			branch_profile__clear(reading->options->rest);
+		scan.survey_bytes = ALL;
+		err = survey_and_count(&scan);
+	}
+	branch_progress__hide();
+	branch_spaces__delete(scan.spaces);
+	if (err)
+		return err;
+	add_totals(&scan);
+	return judge_damage(&scan);
+}
