@@ -61,8 +61,11 @@ static const char *default_path(void)
 {
 	struct stat st;
 
-	if (!fstat(STDIN_FILENO, &st) && S_ISFIFO(st.st_mode) && access("perf.data", F_OK))
+	if (fstat(STDIN_FILENO, &st) || !S_ISFIFO(st.st_mode))
+		return "perf.data";
+	if (access("perf.data", F_OK))
 		return "-";
+	pr_info("Reading perf.data. '-i -' would read the pipe on standard input.\n");
 	return "perf.data";
 }
 

@@ -23,6 +23,8 @@ const struct branch_drop_reason branch_drop_reasons[BRANCH_NR_DROPS] = {
 		"no_latency", "samples", "whose context is not in the latency log" },
 	[BRANCH_DROP_GUEST] = {
 		"guest", "samples", "from virtual machines" },
+	[BRANCH_DROP_PARTIAL] = {
+		"partial", "samples", "whose stacks leave some branches out" },
 	[BRANCH_DROP_CORRUPT] = {
 		"corrupt", "samples", "that are corrupt" },
 	[BRANCH_DROP_EMPTY] = {

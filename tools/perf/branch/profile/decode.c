@@ -204,7 +204,7 @@ static size_t order_fields(union perf_event *record, bool swap)
 	size_t at = sizeof(record->header);
 
 	for (const char *field = field_widths(record); *field; field++) {
-		size_t width = *field >= 'a' ? (*field - 'a' + 1) * sizeof(u64) : *field - '0';
+		size_t width = *field >= 'a' ? (*field - 'a' + 1) * 8 : *field - '0';
 		u8 *bytes = (u8 *)record + at;
 
 		at += width;

@@ -16,6 +16,7 @@ struct branch_reader_options {
 	const char *cpus;	/* a list such as 0,2-3 */
 	const char *names;	/* thread names, with commas between */
 	bool force;		/* read others' files, and what is left of damaged ones */
+	bool consecutive_only;	/* drop the samples of events that give no ranges */
 
 	/* Samples for which 'split' is false go to 'rest', which must share the binaries. */
 	const char *split;

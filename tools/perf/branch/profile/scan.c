@@ -11,6 +11,7 @@
  */
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <linux/kernel.h>
@@ -98,7 +99,7 @@ static int take_mapping(struct scan *scan, union perf_event *record)
 
 	if (!branch_decode__side_band(scan->recording, record, &time))
 		time = scan->pass.clock + !!scan->pass.clock;
-	time = min(time, BRANCH_TIME_NOW - 1);
+	time = min_t(u64, time, BRANCH_TIME_NOW - 1);
 	err = branch_spaces__add(scan->spaces, record, time);
 	if (err || version == branch_spaces__version(scan->spaces))
 		return err;
@@ -189,6 +190,8 @@ static int count_sample(struct scan *scan, const struct branch_recorded_event *e
 	rely_on(scan, sample.pid, sample.time);
 	if (mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER)
 		verdict = BRANCH_DROP_GUEST;
+	else if (!event->traits.consecutive && scan->reading->options->consecutive_only)
+		verdict = BRANCH_DROP_PARTIAL;
 	else if (scan->selects)
 		verdict = branch_selection__judge(scan->reading->selection, scan->spaces,
 						  &event->attr, fields, &sample);

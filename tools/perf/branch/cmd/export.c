@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* perf branch export: from recordings to a profile for an optimiser. */
+#include <errno.h>
+#include <stdlib.h>
+#include <subcmd/parse-options.h>
+#include "branch/cmd/commands.h"
+#include "branch/cmd/input-options.h"
+#include "branch/export/export.h"
+#include "branch/profile/profile.h"
+#include "util/debug.h"
+
+static int export_input(struct branch_export *export, struct branch_input *input)
+{
+	struct branch_profile *profile = branch_input__new_profile(input, export->format->want);
+	int err;
+
+	if (!profile)
+		return -ENOMEM;
+	export->force = input->reader.force;
+	input->reader.consecutive_only = export->format->for_optimiser;
+	err = branch_input__read(input, NULL, profile) ?: branch_export__run(export, profile);
+	branch_profile__delete(profile);
+	return err;
+}
+
+int branch_cmd_export(int argc, const char **argv)
+{
+	static const char * const usage[] = {
+		"perf branch export [-i <file>]... --format <format> [--binary <path>] [-o <out>]",
+		NULL
+	};
+	struct branch_export export = {};
+	struct branch_input input = {};
+	const char *format = NULL;
+	const struct option options[] = {
+		OPT_STRING(0, "format", &format, "format", "bolt, llvm, autofdo or folded"),
+		OPT_STRING(0, "binary", &export.binary, "path",
+			   "the program, library or vmlinux to write a profile for (default: all)"),
+		OPT_STRING('o', "output", &export.output, "path",
+			   "the file (default: standard output) or, for all binaries, the folder"),
+		BRANCH_INPUT_OPTIONS(&input),
+		OPT_INCR('v', "verbose", &verbose, "be more verbose"),
+		OPT_END()
+	};
+	int err = -EINVAL;
+
+	if (parse_options(argc, argv, options, usage, 0))
+		pr_err("Error: unexpected argument '%s'.\nName recordings with -i.\n", argv[0]);
+	else
+		err = branch_export__prepare(&export, format) ?: export_input(&export, &input);
+	branch_input__exit(&input);
+	return err ? EXIT_FAILURE : EXIT_SUCCESS;
+}

@@ -1,0 +1,307 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Runs an export: one file or a folder of them, and the account that ends it. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <linux/kernel.h>
+#include "branch/export/export.h"
+#include "branch/export/output.h"
+#include "branch/export/target.h"
+#include "branch/profile/image.h"
+#include "util/debug.h"
+
+#define DEFAULT_FOLDER	"profiles"
+/* Below this, the odds of even a small program's branches are mostly noise. */
+#define MIN_BRANCHES	10000
+/* The share of branches that were seen once estimates the share of those that run unseen. */
+#define MAX_UNSEEN_PERCENT	2
+
+static const struct branch_format * const formats[] = {
+	&branch_format_bolt, &branch_format_llvm, &branch_format_autofdo, &branch_format_folded,
+};
+
+static bool writes_folder(const struct branch_export *export)
+{
+	return export->format->for_optimiser && !export->binary;
+}
+
+int branch_export__prepare(struct branch_export *export, const char *format)
+{
+	struct branch_image *image = NULL;
+	int err;
+
+	for (size_t i = 0; format && i < ARRAY_SIZE(formats); i++) {
+		if (!strcmp(format, formats[i]->name))
+			export->format = formats[i];
+	}
+	if (!export->format) {
+		pr_err("Error: %s%s%s.\nChoose --format bolt, llvm, autofdo or folded.\n",
+		       format ? "unknown format '" : "no format was given", format ?: "",
+		       format ? "'" : "");
+		return -EINVAL;
+	}
+	if (!export->output)
+		export->output = writes_folder(export) ? DEFAULT_FOLDER : "-";
+	err = export->binary ? branch_target__open_image(export->binary, &image) : 0;
+	if (err)
+		return err;
+	branch_image__delete(image);
+	return branch_output__check(export->output, writes_folder(export));
+}
+
+static int check_profile(const struct branch_format *format, const struct branch_profile *profile)
+{
+	if (format->for_optimiser && !profile->has_consecutive) {
+		pr_err("Error: the branch stacks %s, so they do not tell which code ran.\n"
+		       "For --format %s, record every branch (-j any)%s.\n",
+		       profile->has_call_stack ? "are in call-stack mode" : "are filtered by type",
+		       format->name, profile->has_call_stack ? "; or use --format folded" : "");
+	} else if (!profile->samples) {
+		pr_err("Error: no samples are left to export.\nChoose more of them.\n");
+		branch_profile__print_account(profile, stderr);
+	} else if (!format->for_optimiser && !profile->nr_stacks) {
+		pr_err("Error: the samples have no call stacks.\n"
+		       "Record with -g, or with --call-graph lbr.\n");
+	} else {
+		return 0;
+	}
+	return -ENODATA;
+}
+
+static int write_target(const struct branch_export *export, struct branch_output *output,
+			const struct branch_target *target, const char *name)
+{
+	FILE *file = branch_output__open(output, name);
+
+	if (!file)
+		return -EIO;
+	return branch_output__close(output, file, export->format->write(target, file));
+}
+
+static bool is_thin(const struct branch_target *target)
+{
+	return target->branches < MIN_BRANCHES ||
+	       target->edges_seen_once * 100 > target->branches * MAX_UNSEEN_PERCENT;
+}
+
+static void warn_of_doubts(const struct branch_target *target)
+{
+	char name[PATH_MAX];
+
+	scnprintf(name, sizeof(name), "%s", target->name);
+	branch_text__defuse(name);
+	if (target->unverified)
+		pr_warning("Warning: no build id was recorded for %s, so a rebuild would go unnoticed.\n",
+			   name);
+	if (target->strays)
+		pr_warning("Warning: dropped %" PRIu64 " branches that lie outside the code of %s.\n",
+			   target->strays, name);
+	if (target->huge_text)
+		pr_warning("Warning: took anonymous huge pages for text of %s that was moved there.\n",
+			   name);
+}
+
+/* The name of standard output, if it has one that a command could use. */
+static const char *name_for_advice(const char *output, char *buf)
+{
+	struct stat st;
+
+	if (strcmp(output, "-"))
+		return output;
+	return realpath("/proc/self/fd/1", buf) && !stat(buf, &st) && S_ISREG(st.st_mode) ?
+	       buf : "PROFILE";
+}
+
+static void account_for_file(const struct branch_export *export, const struct branch_target *target)
+{
+	const struct branch_profile *profile = target->shares->profile;
+	const char *where = strcmp(export->output, "-") ? export->output : "standard output";
+	u64 others = profile->branches - target->branches - target->strays;
+	char buf[PATH_MAX];
+
+	warn_of_doubts(target);
+	branch_profile__print_account(profile, stderr);
+	if (!export->format->for_optimiser) {
+		fprintf(stderr, "Wrote the call stacks to %s.\n", where);
+	} else {
+		if (others) {
+			fprintf(stderr, "Left out %" PRIu64 " branches to other code:\n", others);
+			branch_shares__print(target->shares, stderr);
+		}
+		fprintf(stderr, "Wrote %" PRIu64 " branches of %s (%" PRIu64 " distinct) to %s.\n",
+			target->branches, target->name, target->edges, where);
+		if (is_thin(target))
+			pr_warning("Warning: the profile looks too thin to optimise with: %" PRIu64
+				   " branches, %.1f%% of them seen only once. Record for longer, or raise -F.\n",
+				   target->branches,
+				   100.0 * target->edges_seen_once / target->branches);
+		else
+			fputs("The profile looks dense enough to optimise with.\n", stderr);
+	}
+	fputs("Next:\n", stderr);
+	export->format->advise(target->image, name_for_advice(export->output, buf), stderr);
+}
+
+static int export_file(const struct branch_export *export, struct branch_shares *shares)
+{
+	struct branch_target target = { .shares = shares, .name = "" };
+	struct branch_output output;
+	int err = 0;
+
+	if (export->binary)
+		err = branch_target__claim(&target, shares, export->binary, export->force);
+	if (err)
+		return err;
+	branch_targets__measure(shares);
+	if (export->format->for_optimiser && !target.branches) {
+		pr_err("Error: none of the %" PRIu64 " branches recorded for %s lies in its code.\n"
+		       "Name the build that was recorded. For a kernel, record with kptr_restrict at 0.\n",
+		       target.strays, target.name);
+		return -ENODATA;
+	}
+	err = branch_output__begin(&output, export->output, false) ?:
+	      branch_output__end(&output, write_target(export, &output, &target, NULL));
+	if (!err)
+		account_for_file(export, &target);
+	return err;
+}
+
+static const char *last_part(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}
+
+/* NAME.FORMAT, or NAME.BUILD-ID.FORMAT for each of several binaries with one name. */
+static const char *file_name(const struct branch_export *export, const struct branch_target *targets,
+			     u32 nr, u32 n, char *buf)
+{
+	const char *name = last_part(targets[n].name);
+	char id[SBUILD_ID_SIZE] = "";
+
+	for (u32 i = 0; i < nr && !*id; i++) {
+		if (i == n || strncmp(name, last_part(targets[i].name), NAME_MAX - 64))
+			continue;
+		build_id__sprintf(&targets[n].image->build_id, id);
+		if (!*id)
+			scnprintf(id, sizeof(id), "%u", n);
+	}
+	scnprintf(buf, NAME_MAX + 1, "%.*s%s%s.%s", NAME_MAX - 64, name, *id ? "." : "", id,
+		  export->format->name);
+	branch_text__defuse(buf);
+	return buf;
+}
+
+static void account_for_folder(const struct branch_export *export,
+			       const struct branch_target *targets, u32 nr)
+{
+	const struct branch_shares *shares = targets->shares;
+	char name[NAME_MAX + 1], path[PATH_MAX];
+	u64 others = 0;
+	u32 first = nr;
+
+	for (u32 i = 0; i < shares->nr; i++) {
+		const struct branch_share *share = shares->ranked[i];
+
+		if (share->target || !share->branches)
+			continue;
+		others += share->branches;
+		/* Asking for the image has the reason told. */
+		if (share->binary->kind == BRANCH_BINARY_FILE)
+			branch_binary__image(share->binary);
+	}
+	for (u32 i = 0; i < nr; i++)
+		warn_of_doubts(&targets[i]);
+	branch_profile__print_account(shares->profile, stderr);
+	if (others) {
+		fprintf(stderr, "Left out %" PRIu64 " branches to code with no file to optimise:\n",
+			others);
+		branch_shares__print(shares, stderr);
+	}
+	fprintf(stderr, "Wrote these branches and profiles to %s:\n", export->output);
+	for (u32 i = 0; i < nr; i++) {
+		if (!targets[i].branches)
+			continue;
+		first = min(first, i);
+		fprintf(stderr, "  %12" PRIu64 "  %s%s\n", targets[i].branches,
+			file_name(export, targets, nr, i, name),
+			is_thin(&targets[i]) ? "  (looks too thin to optimise with)" : "");
+	}
+	scnprintf(path, sizeof(path), "%s/%s", export->output,
+		  file_name(export, targets, nr, first, name));
+	fputs("Next, for the first of them:\n", stderr);
+	export->format->advise(targets[first].image, path, stderr);
+}
+
+static int explain_no_files(const struct branch_shares *shares)
+{
+	char why[PATH_MAX + 256] = "no program or library has branches in its code";
+
+	for (u32 i = 0; i < shares->nr && shares->ranked[i]->branches; i++) {
+		struct branch_binary *binary = shares->ranked[i]->binary;
+
+		if ((binary->kind == BRANCH_BINARY_FILE || binary->kind == BRANCH_BINARY_KERNEL) &&
+		    !branch_binary__find_image(binary)) {
+			branch_binary__why_no_image(binary, why, sizeof(why));
+			break;
+		}
+	}
+	branch_text__defuse(why);
+	pr_err("Error: there is nothing to export: %s.\n"
+	       "Point --symfs, --vmlinux or --binary at one of the binaries that have branches:\n", why);
+	branch_shares__print(shares, stderr);
+	return -ENODATA;
+}
+
+static int write_folder(const struct branch_export *export, const struct branch_target *targets,
+			u32 nr)
+{
+	struct branch_output output;
+	char name[NAME_MAX + 1];
+	int err = branch_output__begin(&output, export->output, true);
+
+	if (err)
+		return err;
+	for (u32 i = 0; !err && i < nr; i++) {
+		if (targets[i].branches)
+			err = write_target(export, &output, &targets[i],
+					   file_name(export, targets, nr, i, name));
+	}
+	return branch_output__end(&output, err);
+}
+
+static int export_folder(const struct branch_export *export, struct branch_shares *shares)
+{
+	struct branch_target *targets = NULL;
+	u64 branches = 0;
+	u32 nr = 0;
+	int err = branch_targets__find(shares, &targets, &nr);
+
+	if (err)
+		return err;
+	branch_targets__measure(shares);
+	for (u32 i = 0; i < nr; i++)
+		branches += targets[i].branches;
+	err = branches ? write_folder(export, targets, nr) : explain_no_files(shares);
+	if (!err)
+		account_for_folder(export, targets, nr);
+	free(targets);
+	return err;
+}
+
+int branch_export__run(const struct branch_export *export, struct branch_profile *profile)
+{
+	struct branch_shares shares = {};
+	int err = check_profile(export->format, profile) ?: branch_shares__init(&shares, profile);
+
+	branch_profile__trim(profile);
+	if (!err && writes_folder(export))
+		err = export_folder(export, &shares);
+	else if (!err)
+		err = export_file(export, &shares);
+	branch_shares__exit(&shares);
+	return err;
+}
