@@ -204,7 +204,7 @@ static bool is_listed(const char *name, const char *list)
 	for (const char *end; ; list = end + 1) {
 		end = strchrnul(list, ',');
 		/* The kernel keeps only the start of a long name. */
-		if (min_t(size_t, end - list, BRANCH_COMM_LEN - 1) == length &&
+		if (min_t(size_t, (end - list), BRANCH_COMM_LEN - 1) == length &&
 		    !strncmp(list, name, length))
 			return true;
 		if (!*end)
