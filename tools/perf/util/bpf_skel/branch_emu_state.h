@@ -1,0 +1,309 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The look-ahead emulator's state, and the arithmetic that its parts share.
+ *
+ * The same source compiles to BPF and, for tests, natively. Its includer gives:
+ *
+ *   emu_table                          a struct emu_table
+ *   emu_host_read(to, size, addr)      copies the target's memory; 0 on success
+ *   emu_host_find_vma(search, addr)    as branch_vma_find()
+ *   emu_host_inode(vma)                as branch_vma_inode()
+ *
+ * An EMU_FUNC is a global function in BPF. The verifier checks it once, apart
+ * from its callers, and so insists that it tests its pointer for NULL. It
+ * returns nonzero when the burst has ended, unless it says otherwise.
+ */
+#ifndef UTIL_BPF_SKEL_BRANCH_EMU_STATE_H
+#define UTIL_BPF_SKEL_BRANCH_EMU_STATE_H
+
+#include <stdbool.h>
+#include "branch_forms.h"
+#include "branch_record.h"
+#include "branch_vma.h"
+
+#ifdef __bpf__
+#define EMU_FUNC		__noinline int
+#define EMU_RARELY(condition)	__builtin_expect(!!(condition), 0)
+#else
+#define EMU_FUNC		static int
+#define EMU_RARELY(condition)	(condition)
+#define BOUNDED(index, limit)	((index) & ((limit) - 1))
+#endif
+
+#define EMU_UNKNOWN		(~0ULL)
+
+#define EMU_LINE_SIZE		128ULL
+#define EMU_NR_LINES		256
+#define EMU_NR_LINE_SLOTS	1024
+#define EMU_WINDOW_SIZE		128ULL
+#define EMU_NR_WINDOWS		64
+#define EMU_MAX_LENGTH		15
+#define EMU_NR_REGIONS		32
+#define EMU_NR_LANES		8
+
+/* Every value carries a mask of the bits that the emulator cannot know. */
+struct emu_value {
+	__u64 bits;
+	__u64 unknown;
+};
+
+/* The low bits of a line's tag. */
+#define EMU_LINE_WRITTEN	1ULL
+#define EMU_LINE_PARTIAL	2ULL	/* some bits are unknown: see emu.line_unknown */
+
+/* A private copy of some of the target's data. Stores go only here. */
+struct emu_line {
+	__u64 tag;
+	__u16 slot;
+	__u8 region;
+	__u8 reserved[5];
+	/* The slack lets a 64-bit access start at any byte. */
+	__u8 bytes[EMU_LINE_SIZE + 8];
+};
+
+/* A copy of some code, with the tail of an instruction that runs off its end. */
+struct emu_window {
+	__u64 valid;
+	__u8 bytes[EMU_WINDOW_SIZE + 40];
+};
+
+struct emu_region {
+	struct branch_vma vma;
+	bool written;
+};
+
+struct emu_vector {
+	struct emu_value lanes[EMU_NR_LANES];
+};
+
+enum emu_vector_reg {
+	EMU_NR_VECTORS = 32,
+	EMU_VECTOR_A = EMU_NR_VECTORS,
+	EMU_VECTOR_B,
+	EMU_VECTOR_OLD,		/* the destination, before the instruction */
+	EMU_VECTOR_RESULT,
+	EMU_NR_VECTOR_SLOTS = 64
+};
+
+/* What only prefixes can ask for. It is all zero between instructions. */
+union emu_prefixes {
+	struct {
+		__u8 segment;
+		bool lock;
+		bool short_address;
+		__u8 mask_reg;
+		bool zeroing;
+	};
+	__u64 any;
+};
+
+/* The instruction in progress, as the less common paths need it. */
+struct emu_insn {
+	__u64 fields;
+	struct emu_value addr;
+	__u32 form;
+	/* From emu_read_prefixes(). */
+	__u32 key;
+	__u32 opcode_at;
+	__u32 rex;
+};
+
+struct emu {
+	struct emu_value regs[EMU_NR_REGS];
+	__u64 ip;
+	__u64 last_from;	/* the latest taken branch, or 0 */
+	__u64 last_to;
+	__u8 flags;		/* CF, ZF, SF and OF */
+	__u8 parity;		/* PF is set when this has an even number of bits */
+	__u8 unknown_flags;
+	bool backwards;		/* DF */
+	bool threaded;		/* other threads share the memory */
+	bool wrote_code;	/* stored to an executable mapping */
+	bool wrote_shared;
+	__u8 end;		/* enum branch_end */
+	union emu_prefixes prefixes;
+	struct emu_insn insn;
+	struct emu_value result;
+	__u64 fs_base;
+
+	__u32 types;		/* a bit for each PERF_BR_* to record */
+	__u32 room;		/* entries left; they fill from the last to the first */
+	__u32 taken;
+	__u32 nr_lines;
+	__u32 nr_regions;
+	__u32 live_vectors;	/* the rest are unknown, whatever they hold */
+
+	/* Finds loops that only another thread can end. */
+	__u64 loop_ip;
+	__u64 loop_state;
+	__u64 changed;
+
+	__u64 window_tags[EMU_NR_WINDOWS];
+	__u8 line_slots[EMU_NR_LINE_SLOTS];
+	struct emu_region regions[EMU_NR_REGIONS];
+	struct branch_vma_search search;
+	struct branch_record record;
+	struct emu_window windows[EMU_NR_WINDOWS];
+	struct emu_line lines[EMU_NR_LINES];
+	struct emu_vector vectors[EMU_NR_VECTOR_SLOTS];
+	__u8 line_unknown[EMU_NR_LINES][EMU_LINE_SIZE + 8];
+};
+
+/* x86 reads these at any address, and so does BPF on x86. */
+typedef __u64 __attribute__((may_alias)) emu_word;
+
+static __always_inline __u64 emu_peek(const __u8 *bytes)
+{
+	return *(const emu_word *)bytes;
+}
+
+static __always_inline void emu_poke(__u8 *bytes, __u64 bits, __u64 mask)
+{
+	*(emu_word *)bytes = (emu_peek(bytes) & ~mask) | (bits & mask);
+}
+
+static __always_inline int emu_end(struct emu *emu, enum branch_end why)
+{
+	emu->end = why;
+	return 1;
+}
+
+static __always_inline struct emu_value *emu_reg(struct emu *emu, __u64 number)
+{
+	return &emu->regs[BOUNDED(number, EMU_NR_REGS)];
+}
+
+static __always_inline const struct emu_form *emu_form(__u64 number)
+{
+	return &emu_table.forms[BOUNDED(number, EMU_NR_FORMS)];
+}
+
+static __always_inline __u64 emu_field(__u64 fields, __u64 field)
+{
+	return fields >> field & (EMU_NR_REGS - 1);
+}
+
+/* The bits of a value of 1 to 8 bytes. */
+static __always_inline __u64 emu_mask(__u64 size)
+{
+	return ~0ULL >> ((64 - size * 8) & 63);
+}
+
+static __always_inline __u64 emu_top_bit(__u64 size)
+{
+	return (size * 8 - 1) & 63;
+}
+
+static __always_inline __s64 emu_sign_extend(__u64 bits, __u64 size)
+{
+	__u64 shift = (64 - size * 8) & 63;
+
+	return (__s64)(bits << shift) >> shift;
+}
+
+/*
+ * All ones if any bit is set. BPF has no conditional move, and a mispredicted
+ * branch costs more than most instructions' whole emulation, so hot paths use
+ * masks. The barrier stops the compiler from turning them back into branches.
+ */
+static __always_inline __u64 emu_any(__u64 bits)
+{
+	bits |= -bits;
+	asm("" : "+r"(bits));
+	return (__s64)bits >> 63;
+}
+
+/* All ones if the bit is set. */
+static __always_inline __u64 emu_spread(__u64 bits, __u64 bit)
+{
+	bits <<= 63 - bit;
+	asm("" : "+r"(bits));
+	return (__s64)bits >> 63;
+}
+
+#define EMU_IF(bits, flag)	emu_spread(bits, __builtin_ctz(flag))
+
+static __always_inline __u64 emu_popcount(__u64 x)
+{
+	x -= x >> 1 & 0x5555555555555555ULL;
+	x = (x & 0x3333333333333333ULL) + (x >> 2 & 0x3333333333333333ULL);
+	return ((x + (x >> 4)) & 0x0f0f0f0f0f0f0f0fULL) * 0x0101010101010101ULL >> 56;
+}
+
+static __always_inline __u64 emu_trailing_zeros(__u64 x)
+{
+	return emu_popcount((x & -x) - 1);
+}
+
+/* The position of the highest set bit, counting from 1. */
+static __always_inline __u64 emu_bit_length(__u64 x)
+{
+	x |= x >> 1;
+	x |= x >> 2;
+	x |= x >> 4;
+	x |= x >> 8;
+	x |= x >> 16;
+	return emu_popcount(x | x >> 32);
+}
+
+/* Writes a general register: 32 bits clear the upper half, and 8 or 16 keep the rest. */
+static __always_inline void emu_write(struct emu_value *reg, struct emu_value value, __u64 mask)
+{
+	__u64 keep = ~mask & ~emu_spread(mask, 31);
+
+	reg->bits = (reg->bits & keep) | (value.bits & mask);
+	reg->unknown = (reg->unknown & keep) | (value.unknown & mask);
+}
+
+/* Sets ZF, SF and PF from a result, and CF and OF as given. */
+static __always_inline void emu_set_flags(struct emu *emu, const struct emu_form *form,
+					  struct emu_value result, __u64 carry_overflow)
+{
+	emu->flags = carry_overflow | (~emu_any(result.bits & form->mask) & EMU_ZF) |
+		     (result.bits >> emu_top_bit(form->size) & 1) * EMU_SF;
+	emu->parity = result.bits;
+	emu->unknown_flags = result.unknown & EMU_ALL_FLAGS;
+}
+
+/* Sets the flags in which as in values, and leaves the others. */
+static __always_inline void emu_set_some_flags(struct emu *emu, __u64 which, __u64 values,
+					       __u64 unknown)
+{
+	emu->flags = (emu->flags & ~which) | (values & which & ~EMU_PF);
+	emu->unknown_flags = (emu->unknown_flags & ~which) | (unknown & which);
+	if (which & EMU_PF)
+		emu->parity = !(values & EMU_PF);
+}
+
+/* Returns 1 if the form's condition holds. The caller checks that its flags are known. */
+static __always_inline __u64 emu_condition(const struct emu *emu, const struct emu_form *form)
+{
+	/* For JP and JNP, param is the result for an even parity. */
+	if (EMU_RARELY(form->flags & EMU_PF))
+		return (form->param ^ emu_popcount(emu->parity)) & 1;
+	return form->param >> emu->flags & 1;
+}
+
+/* a + b + carry, or with subtract all ones, a - b - carry. */
+static __always_inline struct emu_value emu_add(struct emu *emu, const struct emu_form *form,
+						__u64 a, __u64 b, __u64 carry, __u64 subtract,
+						__u64 unknown)
+{
+	struct emu_value sum = { a + ((b + carry) ^ subtract) - subtract, unknown };
+	__u64 top = emu_top_bit(form->size), x = a ^ subtract;
+	__u64 carries = (x & b) | ((x | b) & ~(sum.bits ^ subtract));
+	__u64 overflows = (a ^ sum.bits) & (b ^ sum.bits ^ subtract);
+
+	emu_set_flags(emu, form, sum,
+		      (carries >> top & 1) * EMU_CF | (overflows >> top & 1) * EMU_OF);
+	return sum;
+}
+
+/* AND, OR, XOR and AND NOT, as a choice of terms. */
+static __always_inline __u64 emu_logic(__u64 terms, __u64 a, __u64 b)
+{
+	return (a & b & EMU_IF(terms, EMU_TERM_AND)) ^ ((a ^ b) & EMU_IF(terms, EMU_TERM_XOR)) ^
+	       (b & EMU_IF(terms, EMU_TERM_B));
+}
+
+#endif /* UTIL_BPF_SKEL_BRANCH_EMU_STATE_H */

@@ -1,0 +1,244 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The table of x86-64 instruction forms. User space fills it by asking Zydis
+ * about every opcode, and the emulator looks live instruction bytes up in it.
+ * Nothing is cached by address, so no code is ever undecoded or stale.
+ */
+#ifndef UTIL_BPF_SKEL_BRANCH_FORMS_H
+#define UTIL_BPF_SKEL_BRANCH_FORMS_H
+
+#include <linux/types.h>
+
+/* The order matters: the emulator tells families apart by range. */
+enum emu_op {
+	EMU_UNSUPPORTED,
+	EMU_PREFIX,		/* not an opcode: a prefix or an escape byte */
+	EMU_SYSCALL,
+	EMU_PAUSE,
+
+	/* The common instructions, which emu_step() runs itself. */
+	EMU_MOV,
+	EMU_ADD,
+	EMU_LOGIC,
+	EMU_LEA,
+	EMU_JCC,
+	EMU_JMP,
+	EMU_CALL,
+	EMU_RET,
+	EMU_PUSH,
+	EMU_NOP,
+
+	/* Other integer instructions. */
+	EMU_SHL,
+	EMU_SHR,
+	EMU_SAR,
+	EMU_ROL,
+	EMU_ROR,
+	EMU_SHLD,
+	EMU_SHRD,
+	EMU_CMOV,
+	EMU_SETCC,
+	EMU_ADC,
+	EMU_NEG,
+	EMU_NOT,
+	EMU_IMUL,
+	EMU_MUL_WIDE,
+	EMU_MULX,
+	EMU_DIV,
+	EMU_SIGN_FILL,
+	EMU_BSWAP,
+	EMU_BIT_TEST,
+	EMU_BSF,
+	EMU_BSR,
+	EMU_TZCNT,
+	EMU_LZCNT,
+	EMU_POPCNT,
+	EMU_ANDN,
+	EMU_BLSI,
+	EMU_BLSR,
+	EMU_BLSMSK,
+	EMU_BZHI,
+	EMU_BEXTR,
+	EMU_XCHG,
+	EMU_XADD,
+	EMU_CMPXCHG,
+	EMU_SET_CARRY,
+	EMU_LEAVE,
+	EMU_NOP_OR_XCHG,	/* 0x90, which REX.B turns into an exchange */
+
+	/* Instructions that choose the next instruction themselves. */
+	EMU_JRCXZ,
+	EMU_MOVS,
+	EMU_STOS,
+
+	/* Vector and mask instructions. */
+	EMU_OPAQUE,		/* not emulated: whatever it writes becomes unknown */
+	EMU_VMOV,
+	EMU_VLOGIC,
+	EMU_VTERNLOG,
+	EMU_VADD,
+	EMU_VSUB,
+	EMU_VMIN,
+	EMU_VMAX,
+	EMU_VCMP,
+	EMU_VTESTM,
+	EMU_VBROADCAST,
+	EMU_VINSERT,
+	EMU_VEXTRACT,
+	EMU_VUNPACK,
+	EMU_VSHUFB,
+	EMU_VSHUFD,
+	EMU_VSHUFLW,
+	EMU_VSHUFPD,
+	EMU_VALIGN,
+	EMU_VSHL_BYTES,
+	EMU_VSHR_BYTES,
+	EMU_VMOVMSK,
+	EMU_VPTEST,
+	EMU_KORTEST,
+	EMU_KUNPACK,
+	EMU_PCMPISTRI,
+	EMU_FLOAT_COMPARE,
+	EMU_VZEROUPPER,
+};
+
+/* The scalar register file: x86's own numbers, then masks, then temporaries. */
+enum emu_reg {
+	EMU_RAX, EMU_RCX, EMU_RDX, EMU_RBX, EMU_RSP, EMU_RBP, EMU_RSI, EMU_RDI,
+	EMU_NR_GPRS = 16,
+	EMU_K0 = EMU_NR_GPRS,
+	/* These have bit 3 set, so applying REX.B to them changes nothing. */
+	EMU_ZERO = 24,
+	EMU_NEXT_IP,
+	EMU_IMM,
+	EMU_MEM,
+	EMU_ONE,
+	EMU_SINK,
+	EMU_HIGH_REG,		/* AH to BH, when ModRM.reg names one */
+	EMU_HIGH_RM,
+	EMU_NR_REGS
+};
+
+/*
+ * Decoding packs every register that an instruction could name into one word.
+ * A form gives each operand as a shift into that word, so that finding an
+ * operand takes no branch.
+ */
+#define EMU_FIELD_BITS	6
+enum emu_field {
+	EMU_FIELD_REG	= 0 * EMU_FIELD_BITS,
+	EMU_FIELD_RM	= 1 * EMU_FIELD_BITS,	/* or the register in the opcode */
+	EMU_FIELD_VVVV	= 2 * EMU_FIELD_BITS,
+	EMU_FIELD_RAX	= 3 * EMU_FIELD_BITS,
+	EMU_FIELD_RCX	= 4 * EMU_FIELD_BITS,
+	EMU_FIELD_RDX	= 5 * EMU_FIELD_BITS,
+	EMU_FIELD_IMM	= 6 * EMU_FIELD_BITS,
+	EMU_FIELD_MEM	= 7 * EMU_FIELD_BITS,
+	EMU_FIELD_ONE	= 8 * EMU_FIELD_BITS,
+	EMU_FIELD_SINK	= 9 * EMU_FIELD_BITS,
+};
+
+/* What the number in a field names. */
+enum emu_class {
+	EMU_CLASS_SCALAR,
+	EMU_CLASS_VECTOR,
+	EMU_CLASS_MASK,
+	EMU_CLASS_MEMORY,
+};
+
+enum emu_flag {
+	EMU_CF = 1 << 0,
+	EMU_ZF = 1 << 1,
+	EMU_SF = 1 << 2,
+	EMU_OF = 1 << 3,
+	EMU_PF = 1 << 4,
+	EMU_ALL_FLAGS = EMU_CF | EMU_ZF | EMU_SF | EMU_OF | EMU_PF,
+};
+
+enum emu_trait {
+	EMU_HAS_MODRM	= 1 << 0,
+	EMU_HAS_ADDRESS	= 1 << 1,	/* ModRM names memory */
+	EMU_POPS	= 1 << 2,	/* EMU_MEM comes off the stack */
+	EMU_LOADS	= 1 << 3,	/* EMU_MEM is read from the address */
+	EMU_STORES	= 1 << 4,	/* the result goes to the address */
+	EMU_NO_FLAGS	= 1 << 5,	/* a BMI2 variant that leaves the flags alone */
+	EMU_SIGNED	= 1 << 6,
+	EMU_REPEATS	= 1 << 7,
+	EMU_ZEROES_UPPER = 1 << 8,	/* VEX or EVEX: clears the rest of the register */
+	EMU_IMM_PARAM	= 1 << 9,	/* the immediate stands for param */
+};
+
+/* param of EMU_ADD and EMU_ADC */
+#define EMU_SUBTRACT		(1 << 0)
+#define EMU_KEEP_CARRY		(1 << 1)
+
+/* param of EMU_LOGIC, EMU_BIT_TEST and EMU_SET_CARRY: the terms to join with XOR */
+#define EMU_TERM_AND		(1 << 0)	/* a & b */
+#define EMU_TERM_XOR		(1 << 1)	/* a ^ b */
+#define EMU_TERM_B		(1 << 2)	/* b */
+#define EMU_TERM_NOT		(1 << 3)	/* all ones: for EMU_VLOGIC only */
+
+/* param of EMU_VCMP, numbered as in VPCMP */
+enum emu_predicate { EMU_EQ, EMU_LT, EMU_LE, EMU_FALSE, EMU_NE, EMU_GE, EMU_GT, EMU_TRUE };
+
+struct emu_form {
+	__u64 mask;		/* the bits of the result */
+	__u16 traits;
+	/* A condition's truth for each value of CF, ZF, SF and OF, or as noted above. */
+	__u16 param;
+	__u16 clobbers;		/* EMU_OPAQUE: general registers written unnamed */
+	__u8 op;
+	__u8 dst, a, b;		/* enum emu_field: dst = a op b */
+	__u8 dst_class, a_class, b_class;
+	__u8 size;		/* of the result, in bytes */
+	__u8 b_size;
+	__u8 mem_size;
+	__u8 imm_size;
+	__u8 element;		/* of a vector, in bytes */
+	__u8 flags;		/* those a condition reads, or EMU_OPAQUE writes */
+	__u8 disp8_scale;	/* EVEX multiplies one-byte displacements */
+	__u16 high_bytes;	/* bit 2 of each field that names a byte register */
+	__u8 branch_type;	/* PERF_BR_* */
+	__u8 reserved;
+};
+
+/* What a ModRM byte and the base of its SIB byte say about an address. */
+struct emu_addressing {
+	__u16 index_regs;	/* the registers that count as an index */
+	__u8 base;
+	__u8 has_sib;
+	__u8 disp_size;
+	__u8 disp_shift;	/* sign-extends the displacement from a 64-bit read */
+	__s8 disp_mask;
+	__u8 reserved;
+};
+
+#define EMU_ADDRESSING_KEY(modrm, sib)	(((modrm) & 0xc7) | ((sib) & 7) << 3)
+
+enum emu_space {
+	EMU_LEGACY,
+	EMU_LEGACY_66,		/* 0x66 as well as 0xf2 or 0xf3 */
+	EMU_VEX128,
+	EMU_VEX256,
+	EMU_EVEX128,
+	EMU_EVEX256,
+	EMU_EVEX512,
+	EMU_NR_SPACES = 8
+};
+
+/* map and prefix are numbered as VEX's mmmmm and pp. */
+#define EMU_KEY(space, map, prefix, wide, is_reg, opcode) \
+	((space) << 14 | (prefix) << 12 | (map) << 10 | (opcode) << 2 | (wide) << 1 | (is_reg))
+
+#define EMU_NR_KEYS	(EMU_NR_SPACES << 14)
+#define EMU_NR_FORMS	4096
+/* In an index: eight forms follow, and ModRM.reg chooses among them. */
+#define EMU_GROUP_BIT	15
+
+struct emu_table {
+	struct emu_addressing addressing[256];
+	struct emu_form forms[EMU_NR_FORMS];
+	__u16 index[EMU_NR_KEYS];
+};
+
+#endif /* UTIL_BPF_SKEL_BRANCH_FORMS_H */

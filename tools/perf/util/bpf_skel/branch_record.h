@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What the BPF programs tell user space: samples, and the counts that account for them. */
+#ifndef UTIL_BPF_SKEL_BRANCH_RECORD_H
+#define UTIL_BPF_SKEL_BRANCH_RECORD_H
+
+#include <linux/types.h>
+
+#define BRANCH_MAX_DEPTH	512
+#define BRANCH_MAX_FRAMES	128
+
+/* Why a software burst ended. */
+enum branch_end {
+	BRANCH_END_FULL,
+	BRANCH_END_SYSCALL,
+	BRANCH_END_CONDITION,
+	BRANCH_END_TARGET,
+	BRANCH_END_STORE,
+	BRANCH_END_INSTRUCTION,
+	BRANCH_END_CODE,
+	BRANCH_END_REWRITE,
+	BRANCH_END_FAULT,
+	BRANCH_END_SPIN,
+	BRANCH_END_BUDGET,
+	BRANCH_NR_ENDS
+};
+
+/* Why a sample was not kept. */
+enum branch_drop {
+	BRANCH_DROP_FILTER,
+	BRANCH_DROP_KERNEL_MODE,
+	BRANCH_DROP_32_BIT,
+	BRANCH_DROP_UNATTACHED,
+	BRANCH_DROP_BUFFER,
+	BRANCH_DROP_DISK,
+	BRANCH_NR_DROPS
+};
+
+/* struct perf_branch_entry, with its bit-fields as one word. */
+struct branch_record_entry {
+	__u64 from;
+	__u64 to;
+	__u64 flags;
+};
+
+#define BRANCH_ENTRY_WORDS	3
+#define BRANCH_ENTRY_TYPE_SHIFT	20
+
+/* A sample that user space writes itself. Only the used part of the union is sent. */
+struct branch_record {
+	__u64 id;
+	__u64 time;
+	__u64 ip;
+	__u64 addr;
+	__u64 period;
+	__u64 weight;
+	__u64 data_src;
+	__u64 transaction;
+	__u64 phys_addr;
+	__u64 cgroup;
+	__u64 data_page_size;
+	__u64 code_page_size;
+	__u32 pid;
+	__u32 tid;
+	__u32 cpu;
+	__u16 nr_branches;
+	__u16 nr_frames;
+	__u16 misc;		/* of perf_event_header */
+	__u16 reserved[3];
+	union {
+		/* Newest first. */
+		struct branch_record_entry branches[BRANCH_MAX_DEPTH];
+		/* The call chain follows the last branch. */
+		__u64 words[BRANCH_MAX_DEPTH * BRANCH_ENTRY_WORDS + BRANCH_MAX_FRAMES];
+	};
+};
+
+/* One for each CPU. */
+struct branch_counters {
+	__u64 seen;
+	__u64 dropped[BRANCH_NR_DROPS];
+	__u64 ends[BRANCH_NR_ENDS];
+	__u64 burst_ns;
+} __attribute__((aligned(64)));
+
+#endif /* UTIL_BPF_SKEL_BRANCH_RECORD_H */
