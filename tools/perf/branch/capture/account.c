@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Adds up and prints the account of a capture. */
+#include <inttypes.h>
+#include <linux/time64.h>
+#include "branch/capture/account.h"
+#include "util/debug.h"
+
+static const struct {
+	const char *key;
+	const char *text;
+} drops[BRANCH_NR_DROPS] = {
+	[BRANCH_DROP_FILTER]	  = { "filter", "rejected by the filter" },
+	[BRANCH_DROP_KERNEL_MODE] = { "kernel_mode", "in kernel mode" },
+	[BRANCH_DROP_32_BIT]	  = { "32_bit", "in 32-bit code" },
+	[BRANCH_DROP_UNATTACHED]  = { "unattached", "in a thread that started while attaching" },
+	[BRANCH_DROP_BUFFER]	  = { "buffer", "lost to a full buffer" },
+	[BRANCH_DROP_DISK]	  = { "disk", "not written" },
+};
+
+static const char * const ends[BRANCH_NR_ENDS] = {
+	[BRANCH_END_FULL]	 = "reached full depth",
+	[BRANCH_END_SYSCALL]	 = "ended at a system call",
+	[BRANCH_END_CONDITION]	 = "ended at an unknown condition",
+	[BRANCH_END_TARGET]	 = "ended at an unknown target",
+	[BRANCH_END_STORE]	 = "ended at a store to an unknown address or a device",
+	[BRANCH_END_INSTRUCTION] = "ended at an instruction that is not emulated",
+	[BRANCH_END_CODE]	 = "ended at code that could not be read",
+	[BRANCH_END_REWRITE]	 = "ended at a store to running code or aliased memory",
+	[BRANCH_END_FAULT]	 = "ended at a fault",
+	[BRANCH_END_SPIN]	 = "ended in a spin loop",
+	[BRANCH_END_BUDGET]	 = "ended at the limit of work",
+};
+
+void branch_counters__add(struct branch_counters *sum, const struct branch_counters *more)
+{
+	sum->seen += more->seen;
+	sum->burst_ns += more->burst_ns;
+	for (int i = 0; i < BRANCH_NR_DROPS; i++)
+		sum->dropped[i] += more->dropped[i];
+	for (int i = 0; i < BRANCH_NR_ENDS; i++)
+		sum->ends[i] += more->ends[i];
+}
+
+u64 branch_counters__dropped(const struct branch_counters *counters)
+{
+	u64 total = 0;
+
+	for (int i = 0; i < BRANCH_NR_DROPS; i++)
+		total += counters->dropped[i];
+	return total;
+}
+
+const char *branch_drop__key(enum branch_drop reason)
+{
+	return drops[reason].key;
+}
+
+static void print_share(FILE *out, u64 count, u64 total, const char *text)
+{
+	if (count)
+		fprintf(out, "  %10" PRIu64 " %5.1f%%  %s\n", count, 100.0 * count / total, text);
+}
+
+void branch_account__fprintf(const struct branch_account *account, FILE *out)
+{
+	const struct branch_counters *counters = &account->counters;
+	u64 seen = counters->seen, bursts = 0;
+
+	fprintf(out, "Samples: %" PRIu64 " seen, %" PRIu64 " kept, %" PRIu64 " dropped\n",
+		seen, account->kept, branch_counters__dropped(counters));
+	for (int i = 0; i < BRANCH_NR_DROPS; i++)
+		print_share(out, counters->dropped[i], seen, drops[i].text);
+
+	for (int i = 0; i < BRANCH_NR_ENDS; i++)
+		bursts += counters->ends[i];
+	if (!bursts)
+		return;
+	fprintf(out, "Bursts: %" PRIu64 ", %.1f us each\n", bursts,
+		(double)counters->burst_ns / NSEC_PER_USEC / bursts);
+	for (int i = 0; i < BRANCH_NR_ENDS; i++)
+		print_share(out, counters->ends[i], bursts, ends[i]);
+}
+
+void branch_account__warn(const struct branch_account *account)
+{
+	const struct branch_counters *counters = &account->counters;
+
+	if (counters->dropped[BRANCH_DROP_BUFFER])
+		pr_warning("Warning: samples were lost to a full buffer. Raise -m, or sample less often.\n");
+	if (account->lost_tracking)
+		pr_warning("Warning: %" PRIu64 " records of mappings and tasks were lost, so some names may be missing. Raise -m.\n",
+			   account->lost_tracking);
+	if (account->throttles)
+		pr_warning("Warning: the kernel paused sampling %" PRIu64 " times to keep within kernel.perf_event_max_sample_rate.\n",
+			   account->throttles);
+	if (!account->kept && counters->dropped[BRANCH_DROP_32_BIT])
+		pr_warning("Warning: nothing was kept. The software source runs only 64-bit code.\n");
+}

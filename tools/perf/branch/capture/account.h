@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What became of a capture's samples. Each one seen is kept, or dropped for one reason. */
+#ifndef PERF_BRANCH_CAPTURE_ACCOUNT_H
+#define PERF_BRANCH_CAPTURE_ACCOUNT_H
+
+#include <stdio.h>
+#include <linux/types.h>
+#include "util/bpf_skel/branch_record.h"
+
+struct branch_account {
+	struct branch_counters counters;
+	u64 kept;
+	u64 throttles;
+	/* Records of mappings and tasks that did not fit in the buffer. */
+	u64 lost_tracking;
+};
+
+void branch_counters__add(struct branch_counters *sum, const struct branch_counters *more);
+u64 branch_counters__dropped(const struct branch_counters *counters);
+
+/* A short name for programs, such as "filter". */
+const char *branch_drop__key(enum branch_drop reason);
+
+/* Prints the samples by fate, and the bursts by why they ended. */
+void branch_account__fprintf(const struct branch_account *account, FILE *out);
+/* Warns of whatever makes the samples less than they seem. */
+void branch_account__warn(const struct branch_account *account);
+
+#endif /* PERF_BRANCH_CAPTURE_ACCOUNT_H */

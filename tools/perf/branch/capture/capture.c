@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Opens and closes a capture, and keeps its account. loop.c runs it. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <internal/lib.h>
+#include <linux/err.h>
+#include "branch/capture/capture.h"
+#include "branch/capture/events.h"
+#include "branch/capture/sample.h"
+#include "branch/capture/source.h"
+#include "util/debug.h"
+#include "util/event.h"
+#include "util/session.h"
+#include "util/symbol.h"
+
+int branch_capture__no_memory(void)
+{
+	pr_err("Error: out of memory.\n");
+	return -ENOMEM;
+}
+
+int branch_capture__emit(struct branch_capture *capture, const union perf_event *event)
+{
+	bool is_sample = event->header.type == PERF_RECORD_SAMPLE;
+
+	if (!capture->sink_err)
+		capture->sink_err = capture->sink->record(capture->sink, event);
+	if (is_sample && capture->sink_err)
+		capture->account.counters.dropped[BRANCH_DROP_DISK]++;
+	else if (is_sample)
+		capture->account.kept++;
+	return capture->sink_err;
+}
+
+static int take_record(void *arg, const struct branch_record *record)
+{
+	struct branch_capture *capture = arg;
+	struct evsel *evsel = evlist__id2evsel(capture->evlist, record->id);
+
+	evsel = evsel ?: evlist__first(capture->evlist);
+	branch_record__to_sample(record, &evsel->core.attr, capture->scratch);
+	return branch_capture__emit(capture, capture->scratch);
+}
+
+static int load_bpf(struct branch_capture *capture)
+{
+	struct branch_bpf_options *options = &capture->bpf_options;
+
+	if (!options->programs)
+		return 0;
+	options->depth = capture->depth;
+	options->pages = evlist__mmap_size(capture->options->record.mmap_pages) / page_size - 1;
+	options->take = take_record;
+	options->arg = capture;
+	return branch_bpf__load(&capture->bpf, options);
+}
+
+static int create_session(struct branch_capture *capture)
+{
+	struct perf_session *session;
+
+	symbol_conf.allow_aliases = true;
+	if (symbol__init(NULL))
+		return branch_capture__no_memory();
+	perf_tool__init(&capture->tool, /*ordered_events=*/false);
+	session = perf_session__new(NULL, &capture->tool);
+	if (IS_ERR(session))
+		return branch_capture__no_memory();
+	capture->session = session;
+	session->evlist = capture->evlist;
+	perf_session__set_id_hdr_size(session);
+	return 0;
+}
+
+int branch_capture__open(struct branch_capture *capture, struct branch_capture_options *options,
+			 struct branch_sink *sink)
+{
+	int err;
+
+	*capture = (struct branch_capture) {
+		.options = options,
+		.sink = sink,
+		.evlist = evlist__new(),
+		.scratch = malloc(PERF_SAMPLE_MAX_SIZE),
+	};
+	if (!capture->evlist || !capture->scratch)
+		return branch_capture__no_memory();
+
+	err = branch_source__choose(capture);
+	err = err ?: capture->source->prepare(capture);
+	err = err ?: branch_events__target(capture);
+	err = err ?: branch_workload__prepare(&capture->workload, capture->evlist,
+					      &options->record.target, options->command,
+					      sink->owns_stdout);
+	err = err ?: branch_events__configure(capture);
+	err = err ?: load_bpf(capture);
+	err = err ?: branch_events__open(capture);
+	err = err ?: create_session(capture);
+	return err ?: sink->open ? sink->open(sink, capture) : 0;
+}
+
+struct branch_account branch_capture__account(const struct branch_capture *capture)
+{
+	struct branch_account account = capture->account;
+
+	if (capture->bpf)
+		branch_bpf__count(capture->bpf, &account.counters);
+	else
+		account.counters.seen = account.kept + branch_counters__dropped(&account.counters);
+	return account;
+}
+
+void branch_capture__print_account(const struct branch_capture *capture)
+{
+	struct branch_account account = branch_capture__account(capture);
+
+	if (!capture->start_ns || quiet)
+		return;
+	branch_account__fprintf(&account, stderr);
+	branch_account__warn(&account);
+}
+
+int branch_capture__close(struct branch_capture *capture)
+{
+	int status = capture->workload.status;
+
+	branch_workload__exit(&capture->workload);
+	perf_session__delete(capture->session);
+	evlist__delete(capture->evlist);
+	branch_bpf__delete(capture->bpf);
+	free(capture->scratch);
+	return status;
+}

@@ -1,0 +1,209 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Runs a capture: starts it, moves records from the buffers to the sink, and stops it. */
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <string.h>
+#include <unistd.h>
+#include <linux/time64.h>
+#include <perf/mmap.h>
+#include "branch/capture/capture.h"
+#include "branch/capture/events.h"
+#include "branch/capture/source.h"
+#include "branch/capture/tracking.h"
+#include "util/debug.h"
+#include "util/event.h"
+#include "util/mmap.h"
+#include "util/time-utils.h"
+
+/* The most that a recorder which is killed can lose. */
+#define ROUND_NS		(200 * NSEC_PER_MSEC)
+#define STATUS_AFTER_NS		(2 * NSEC_PER_SEC)
+
+struct loop {
+	struct branch_capture *capture;
+	u64 enable_ns;		/* when -D is up, or 0 */
+	u64 end_ns;		/* when --duration is up, or 0 */
+	bool has_status;	/* the terminal shows a status line */
+};
+
+static void take_kernel_record(struct branch_capture *capture, union perf_event *event)
+{
+	struct branch_account *account = &capture->account;
+
+	if (event->header.type == PERF_RECORD_THROTTLE)
+		account->throttles++;
+	if (event->header.type == PERF_RECORD_SAMPLE && !capture->source->kernel_writes) {
+		/* BPF never saw it, and it has no branches. */
+		account->counters.seen++;
+		account->counters.dropped[BRANCH_DROP_UNATTACHED]++;
+		return;
+	}
+	if (event->header.type == PERF_RECORD_SAMPLE && capture->source->trim) {
+		event = memcpy(capture->scratch, event, event->header.size);
+		capture->source->trim(capture, event);
+	}
+	branch_capture__emit(capture, event);
+}
+
+/* Reads every buffer to its end, even after an error, so that the account is whole. */
+static void drain(struct branch_capture *capture)
+{
+	struct evlist *evlist = capture->evlist;
+
+	for (int i = 0; i < evlist->core.nr_mmaps; i++) {
+		struct perf_mmap *map = &evlist->mmap[i].core;
+		union perf_event *event;
+		u64 end;
+
+		if (!map->base || perf_mmap__read_init(map) < 0)
+			continue;
+		/* Stop at what was there, or one busy CPU would starve the rest. */
+		end = map->end;
+		while (map->start < end && (event = perf_mmap__read_event(map))) {
+			take_kernel_record(capture, event);
+			perf_mmap__consume(map);
+		}
+	}
+	if (capture->bpf)
+		branch_bpf__drain(capture->bpf);
+}
+
+static int finish_round(struct branch_capture *capture)
+{
+	struct branch_sink *sink = capture->sink;
+	int result = capture->sink_err ?: sink->round ? sink->round(sink) : 0;
+
+	if (result < 0)
+		capture->sink_err = result;
+	return result;
+}
+
+static void announce(const struct branch_capture *capture)
+{
+	struct evsel *evsel = evlist__first(capture->evlist);
+	const struct perf_event_attr *attr = &evsel->core.attr;
+
+	if (quiet)
+		return;
+	fprintf(stderr, "Source: %s (%s", capture->source->name, capture->description);
+	if (capture->depth)
+		fprintf(stderr, ", %u deep", capture->depth);
+	fprintf(stderr, attr->freq ? ", %s at %" PRIu64 " Hz)" : ", %s every %" PRIu64 ")",
+		evsel__name(evsel), (u64)attr->sample_period);
+	fprintf(stderr, "%s%s\n", *capture->fallback ? ", as " : "", capture->fallback);
+}
+
+static void show_status(struct loop *loop, u64 now)
+{
+	struct branch_capture *capture = loop->capture;
+	struct branch_account account;
+
+	if (quiet || capture->sink->owns_terminal || now - capture->start_ns < STATUS_AFTER_NS ||
+	    !isatty(STDERR_FILENO))
+		return;
+	account = branch_capture__account(capture);
+	fprintf(stderr, "\r%" PRIu64 " s: %" PRIu64 " samples kept, %" PRIu64 " dropped. Ctrl-C ends.\033[K\r",
+		(u64)((now - capture->start_ns) / NSEC_PER_SEC), account.kept,
+		branch_counters__dropped(&account.counters));
+	loop->has_status = true;
+}
+
+static int watch(struct branch_capture *capture, int fd)
+{
+	const enum fdarray_flags flags = fdarray_flag__nonfilterable | fdarray_flag__non_perf_event;
+
+	if (perf_evlist__add_pollfd(&capture->evlist->core, fd, NULL, POLLIN, flags) < 0)
+		return branch_capture__no_memory();
+	return 0;
+}
+
+static void enable(struct loop *loop, u64 now)
+{
+	struct branch_capture *capture = loop->capture;
+
+	loop->enable_ns = 0;
+	if (capture->options->duration_ns)
+		loop->end_ns = now + capture->options->duration_ns;
+	event_enable_timer__start(capture->evlist->eet);
+}
+
+static int start(struct loop *loop)
+{
+	struct branch_capture *capture = loop->capture;
+	struct target *target = &capture->options->record.target;
+	struct branch_sink *sink = capture->sink;
+	int err = watch(capture, capture->workload.signal_fd);
+
+	if (!err && capture->bpf)
+		err = watch(capture, branch_bpf__poll_fd(capture->bpf));
+	if (err)
+		return err;
+
+	/* Before /proc is read, so that no mapping falls in between. exec enables a command's. */
+	if (!target__none(target) && !target->initial_delay)
+		evlist__enable(capture->evlist);
+	err = branch_tracking__describe(capture);
+	if (err)
+		return err;
+	announce(capture);
+	err = branch_workload__start(&capture->workload);
+	err = err ?: sink->started ? sink->started(sink) : 0;
+	if (err)
+		return err;
+
+	capture->start_ns = rdclock();
+	if (target->initial_delay > 0)
+		loop->enable_ns = capture->start_ns + target->initial_delay * NSEC_PER_MSEC;
+	else
+		enable(loop, capture->start_ns);
+	return 0;
+}
+
+/* Waits for work, and returns whether the capture should go on. */
+static bool wait_for_records(struct loop *loop)
+{
+	struct branch_capture *capture = loop->capture;
+	u64 now = rdclock(), next = loop->enable_ns ?: loop->end_ns, wait = ROUND_NS;
+
+	if (branch_workload__is_over(&capture->workload))
+		return false;
+	if (next)
+		wait = next > now ? min_t(u64, wait, next - now) : 0;
+	evlist__poll(capture->evlist, DIV_ROUND_UP(wait, NSEC_PER_MSEC));
+
+	now = rdclock();
+	if (loop->enable_ns && now >= loop->enable_ns) {
+		evlist__enable(capture->evlist);
+		enable(loop, now);
+	}
+	if ((loop->end_ns && now >= loop->end_ns) || event_enable_timer__process(capture->evlist->eet))
+		return false;
+	show_status(loop, now);
+	/* An event hangs up when its tasks are gone. A command's own status is still to come. */
+	return evlist__filter_pollfd(capture->evlist, POLLERR | POLLHUP) ||
+	       (capture->workload.running && target__none(&capture->options->record.target));
+}
+
+int branch_capture__run(struct branch_capture *capture)
+{
+	struct loop loop = { .capture = capture };
+	struct evsel *evsel;
+	int err = start(&loop);
+
+	if (err)
+		return err;
+	do {
+		drain(capture);
+	} while (!finish_round(capture) && wait_for_records(&loop));
+
+	/* perf does not know of the events that exec enabled. */
+	evlist__for_each_entry(capture->evlist, evsel)
+		evsel__disable(evsel);
+	if (loop.has_status)
+		fputs("\033[K", stderr);
+	drain(capture);
+	branch_tracking__losses(capture);
+	finish_round(capture);
+	return capture->sink_err;
+}

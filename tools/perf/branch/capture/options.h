@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What the user asked a capture to do. */
+#ifndef PERF_BRANCH_CAPTURE_OPTIONS_H
+#define PERF_BRANCH_CAPTURE_OPTIONS_H
+
+#include <linux/types.h>
+#include "util/record.h"
+
+struct branch_capture_options {
+	struct record_opts record;	/* those shared with perf record */
+	const char *source;		/* "hw", "soft", or "auto" or NULL to choose */
+	char *events;			/* each -e, joined by commas */
+	const char *cgroups;
+	const char *delay;
+	unsigned int depth;		/* 0 for the source's own */
+	u64 duration_ns;		/* 0 for no limit */
+	const char **command;		/* or NULL */
+};
+
+#endif /* PERF_BRANCH_CAPTURE_OPTIONS_H */

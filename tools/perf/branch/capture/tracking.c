@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The records that the kernel does not write: what was there at the start, and the losses. */
+#include <errno.h>
+#include <string.h>
+#include "branch/capture/capture.h"
+#include "branch/capture/events.h"
+#include "branch/capture/source.h"
+#include "branch/capture/tracking.h"
+#include "util/debug.h"
+#include "util/event.h"
+#include "util/sample.h"
+#include "util/session.h"
+#include "util/synthetic-events.h"
+
+static int emit(const struct perf_tool *tool, union perf_event *event,
+		struct perf_sample *sample __maybe_unused, struct machine *machine __maybe_unused)
+{
+	return branch_capture__emit(container_of(tool, struct branch_capture, tool), event);
+}
+
+/* Even a user-mode event may have branches that the kernel took. */
+static bool sees_kernel(struct evlist *evlist)
+{
+	struct evsel *evsel;
+
+	evlist__for_each_sampler(evlist, evsel) {
+		if (!evsel->core.attr.exclude_kernel ||
+		    (evsel->core.attr.branch_sample_type & PERF_SAMPLE_BRANCH_KERNEL))
+			return true;
+	}
+	return false;
+}
+
+int branch_tracking__describe(struct branch_capture *capture)
+{
+	struct machine *machine = &capture->session->machines.host;
+	struct record_opts *record = &capture->options->record;
+	struct evlist *evlist = capture->evlist;
+	struct perf_tool *tool = &capture->tool;
+
+	if (sees_kernel(evlist) &&
+	    (perf_event__synthesize_kernel_mmap(tool, emit, machine) < 0 ||
+	     perf_event__synthesize_modules(tool, emit, machine) < 0) && !capture->sink_err)
+		pr_warning("Warning: the kernel's addresses are hidden, so its code will have no names. See kernel.kptr_restrict.\n");
+	if (record->record_cgroup)
+		perf_event__synthesize_cgroups(tool, emit, machine);
+
+	/* A task that exits meanwhile fails these, and is no loss. */
+	if (target__none(&record->target))
+		perf_event__synthesize_comm(tool, capture->scratch, evlist->workload.pid, emit, machine);
+	else
+		__machine__synthesize_threads(machine, tool, &record->target, evlist->core.threads,
+					      emit, /*needs_mmap=*/true, record->sample_address,
+					      /*nr_threads_synthesize=*/1);
+	return capture->sink_err;
+}
+
+static void emit_lost(struct branch_capture *capture, struct evsel *evsel, u64 count, u16 misc)
+{
+	struct perf_record_lost_samples *lost = &capture->scratch->lost_samples;
+	struct perf_sample sample;
+
+	if (!count)
+		return;
+	perf_sample__init(&sample, /*all=*/true);
+	sample.id = evsel->core.ids ? evsel->core.id[0] : 0;
+	lost->lost = count;
+	lost->header = (struct perf_event_header) {
+		.type = PERF_RECORD_LOST_SAMPLES,
+		.misc = misc,
+		.size = sizeof(*lost) + perf_event__synthesize_id_sample((void *)(lost + 1),
+									 evsel->core.attr.sample_type,
+									 &sample),
+	};
+	branch_capture__emit(capture, capture->scratch);
+	perf_sample__exit(&sample);
+}
+
+int branch_tracking__losses(struct branch_capture *capture)
+{
+	/* BPF does not count by event, so its losses go to the first. */
+	struct branch_account before = branch_capture__account(capture);
+	struct evsel *evsel = evlist__first(capture->evlist);
+
+	emit_lost(capture, evsel, before.counters.dropped[BRANCH_DROP_BUFFER], 0);
+	emit_lost(capture, evsel, before.counters.dropped[BRANCH_DROP_FILTER],
+		  PERF_RECORD_MISC_LOST_SAMPLES_BPF);
+
+	evlist__for_each_entry(capture->evlist, evsel) {
+		u64 lost = branch_events__lost(evsel);
+
+		if (evsel__is_dummy_event(evsel) || !capture->source->kernel_writes) {
+			capture->account.lost_tracking += lost;
+		} else {
+			capture->account.counters.dropped[BRANCH_DROP_BUFFER] += lost;
+			emit_lost(capture, evsel, lost, 0);
+		}
+	}
+	return capture->sink_err;
+}

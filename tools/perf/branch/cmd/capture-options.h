@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The options of every command that captures live. */
+#ifndef PERF_BRANCH_CMD_CAPTURE_OPTIONS_H
+#define PERF_BRANCH_CMD_CAPTURE_OPTIONS_H
+
+#include <subcmd/parse-options.h>
+#include "branch/capture/options.h"
+#include "util/callchain.h"
+#include "util/debug.h"
+#include "util/evlist.h"
+#include "util/parse-branch-options.h"
+
+void branch_capture_options__init(struct branch_capture_options *options);
+/* Takes what parse_options() left over as the command. */
+void branch_capture_options__set_command(struct branch_capture_options *options, int argc,
+					 const char **argv);
+void branch_capture_options__exit(struct branch_capture_options *options);
+
+int branch_capture_options__parse_event(const struct option *opt, const char *text, int unset);
+int branch_capture_options__parse_depth(const struct option *opt, const char *text, int unset);
+/* For a u64 of nanoseconds. */
+int branch_capture_options__parse_duration(const struct option *opt, const char *text, int unset);
+
+/* Those that a command which also reads recordings has from elsewhere. */
+#define BRANCH_CAPTURE_SHARED_OPTIONS(o)						\
+	OPT_STRING('C', "cpu", &(o)->record.target.cpu_list, "cpus", "sample these CPUs"),	\
+	OPT_BOOLEAN('q', "quiet", &quiet, "print only errors on standard error"),	\
+	OPT_INCR('v', "verbose", &verbose, "be more verbose")
+
+#define BRANCH_CAPTURE_OPTIONS(o)							\
+	OPT_STRING(0, "source", &(o)->source, "auto|hw|soft", "where branches come from"), \
+	OPT_CALLBACK(0, "depth", &(o)->depth, "n", "branches in each sample",		\
+		     branch_capture_options__parse_depth),				\
+	OPT_CALLBACK(0, "duration", &(o)->duration_ns, "time", "stop after, say, 10s or 500ms", \
+		     branch_capture_options__parse_duration),				\
+	OPT_CALLBACK('e', "event", &(o)->events, "event", "the event that triggers samples", \
+		     branch_capture_options__parse_event),				\
+	OPT_CALLBACK('F', "freq", &(o)->record, "freq or 'max'", "samples a second",	\
+		     record__parse_freq),						\
+	OPT_U64('c', "count", &(o)->record.user_interval, "events between samples"),	\
+	OPT_CALLBACK('j', "branch-filter", &(o)->record.branch_stack, "kinds",		\
+		     "the kinds of branch to record", parse_branch_stack),		\
+	OPT_CALLBACK_NOOPT('g', NULL, &callchain_param, NULL, "record call chains",	\
+			   &record_callchain_opt),					\
+	OPT_CALLBACK(0, "call-graph", &(o)->record, "fp|lbr|dwarf", "record call chains this way", \
+		     &record_parse_callchain_opt),					\
+	OPT_STRING('p', "pid", &(o)->record.target.pid, "pids", "sample these processes"), \
+	OPT_STRING('t', "tid", &(o)->record.target.tid, "tids", "sample these threads"), \
+	OPT_BOOLEAN('a', "all-cpus", &(o)->record.target.system_wide, "sample every CPU"), \
+	OPT_STRING('G', "cgroup", &(o)->cgroups, "name", "sample this cgroup"),		\
+	OPT_CALLBACK('m', "mmap-pages", &(o)->record.mmap_pages, "pages",		\
+		     "the size of each CPU's buffer", evlist__parse_mmap_pages),	\
+	OPT_STRING('D', "delay", &(o)->delay, "ms", "wait first, or sample ranges: 10-20,30-40"), \
+	OPT_BOOLEAN('d', "data", &(o)->record.sample_address, "record data addresses"),	\
+	OPT_BOOLEAN('W', "weight", &(o)->record.sample_weight, "record sample weights")
+
+#endif /* PERF_BRANCH_CMD_CAPTURE_OPTIONS_H */

@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* perf branch record: a capture into perf.data. */
+#include <stdlib.h>
+#include "branch/capture/capture.h"
+#include "branch/capture/writer.h"
+#include "branch/cmd/capture-options.h"
+#include "branch/cmd/commands.h"
+
+/* Returns the exit status. */
+static int record(struct branch_capture_options *options, struct branch_writer *writer)
+{
+	struct branch_capture capture;
+	int status, err;
+
+	err = branch_capture__open(&capture, options, &writer->sink);
+	err = err ?: branch_capture__run(&capture);
+	err = branch_writer__finish(writer) ?: err;
+	branch_capture__print_account(&capture);
+	branch_writer__print_summary(writer);
+	status = branch_capture__close(&capture);
+	return err ? EXIT_FAILURE : status;
+}
+
+int branch_cmd_record(int argc, const char **argv)
+{
+	static const char * const usage[] = {
+		"perf branch record [<options>] [-- <command>]",
+		NULL
+	};
+	struct branch_capture_options capture;
+	const char *output = "perf.data";
+	const struct option options[] = {
+		OPT_STRING('o', "output", &output, "file", "the file to write, or - for a pipe"),
+		BRANCH_CAPTURE_OPTIONS(&capture),
+		BRANCH_CAPTURE_SHARED_OPTIONS(&capture),
+		OPT_END()
+	};
+	struct branch_writer writer;
+	int status = EXIT_FAILURE;
+
+	branch_capture_options__init(&capture);
+	argc = parse_options(argc, argv, options, usage, PARSE_OPT_STOP_AT_NON_OPTION);
+	branch_capture_options__set_command(&capture, argc, argv);
+
+	if (!branch_writer__init(&writer, output))
+		status = record(&capture, &writer);
+	branch_writer__exit(&writer);
+	branch_capture_options__exit(&capture);
+	return status;
+}
