@@ -21,7 +21,7 @@ static __printf(3, 4) bool try_path(const struct branch_image *image, char *path
 	va_start(args, format);
 	vscnprintf(path, PATH_MAX, format, args);
 	va_end(args);
-	return strcmp(path, image->path) && is_regular_file(path) &&
+	return strcmp(path, image->path) != 0 && is_regular_file(path) &&
 	       filename__read_build_id(path, &found) > 0 &&
 	       branch_build_id__equal(&found, &image->build_id);
 }

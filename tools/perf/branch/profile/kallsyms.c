@@ -26,7 +26,7 @@ static int take_symbol(void *arg, const char *name, char type, u64 start)
 	struct symbol *symbol;
 
 	/* Addresses that are hidden from this user read as 0. */
-	if (!start || (loader->module ? !tab || strcmp(tab + 1, loader->module) : !!tab))
+	if (!start || (loader->module ? !tab || strcmp(tab + 1, loader->module) != 0 : !!tab))
 		return 0;
 	if (loader->anchor && !strcmp(name, loader->anchor))
 		loader->base = start;

@@ -22,8 +22,8 @@
 #define FORMAT_ADVICE	"Each line needs an id and a latency, as in '17,5ms'."
 
 struct request {
-	u64 id;
 	long double ns;
+	u64 id;
 	u32 line;
 	char doubtful_mark;
 };
@@ -416,12 +416,12 @@ static int convert_utf16(const struct parser *parser, struct strbuf *text)
 /* Turns byte-order marks, no-break spaces and thin spaces into nothing or a plain space. */
 static void simplify(char *text)
 {
-	char *out = text;
+	char *out;
 
-	while (*text) {
-		if (isascii(*text)) {
-			*out++ = *text++;
-		} else if (!strncmp(text, "\ufeff", 3)) {
+	while (*text && isascii(*text))
+		text++;
+	for (out = text; *text;) {
+		if (!strncmp(text, "\ufeff", 3)) {
 			text += 3;
 		} else if (!strncmp(text, "\u00a0", 2)) {
 			*out++ = ' ';

@@ -45,7 +45,8 @@ struct dwarf_file {
 };
 
 /* The file that libdwfl is given is already the right one. */
-static int no_debuginfo(Dwfl_Module *module __maybe_unused, void **userdata __maybe_unused,
+static int no_debuginfo(struct Dwfl_Module *module __maybe_unused,
+			void **userdata __maybe_unused,
 			const char *name __maybe_unused, Dwarf_Addr base __maybe_unused,
 			const char *file __maybe_unused, const char *link __maybe_unused,
 			GElf_Word crc __maybe_unused, char **found __maybe_unused)
@@ -173,7 +174,7 @@ static const struct branch_line *add_line(struct branch_lines *lines, struct bra
 
 	if (!file)
 		return line.caller;
-	if (dir && file[0] != '/' && strncmp(file, dir, strlen(dir))) {
+	if (dir && file[0] != '/' && strncmp(file, dir, strlen(dir)) != 0) {
 		scnprintf(path, sizeof(path), "%s/%s", dir, file);
 		file = path;
 	}

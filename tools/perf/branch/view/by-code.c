@@ -227,7 +227,7 @@ static int add_types(const struct branch_analysis *analysis, struct branch_table
 
 		branch_tally__add(&sums[type < PERF_BR_MAX ? type : PERF_BR_UNKNOWN], &tally);
 	}
-	for (u8 type = 0; type < PERF_BR_MAX; type++) {
+	for (int type = 0; type < PERF_BR_MAX; type++) {
 		struct branch_cell *cell;
 
 		if (!sums[type].count)

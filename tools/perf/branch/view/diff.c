@@ -258,7 +258,7 @@ static int check_sides(const struct diff *diff)
 		       "Choose a --split, --filter or --time that leaves samples on both sides.");
 		return -ENODATA;
 	}
-	if (strcmp(branch_profile__source(a), branch_profile__source(b)) ||
+	if (strcmp(branch_profile__source(a), branch_profile__source(b)) != 0 ||
 	    a->has_partial != b->has_partial)
 		pr_warning("Warning: A and B differ in their source or branch types, %s\n",
 			   "which alone can move shares.");

@@ -55,19 +55,17 @@ static double share_of(const struct branch_page *page, int side, u64 count)
 /* Debug information may name any path at all, a device or a pipe included. */
 static FILE *open_source(const struct listing *listing, const char *name, bool *newer)
 {
-	const char *roots[] = { branch_binaries__options(listing->binary->set)->symfs, "" };
+	const char *symfs = branch_binaries__options(listing->binary->set)->symfs;
 	const struct branch_image *image = branch_binary__find_image(listing->binary);
 	struct stat source, built;
 	char path[PATH_MAX];
 
-	for (size_t i = !roots[0]; i < ARRAY_SIZE(roots); i++) {
-		scnprintf(path, sizeof(path), "%s%s%s", roots[i], *roots[i] ? "/" : "", name);
-		if (stat(path, &source) || !S_ISREG(source.st_mode) || !source.st_size)
-			continue;
-		*newer = image && !stat(image->path, &built) && source.st_mtime > built.st_mtime;
-		return fopen(path, "re");
-	}
-	return NULL;
+	if (symfs && scnprintf(path, sizeof(path), "%s/%s", symfs, name) && !stat(path, &source))
+		name = path;
+	if (stat(name, &source) || !S_ISREG(source.st_mode) || !source.st_size)
+		return NULL;
+	*newer = image && !stat(image->path, &built) && source.st_mtime > built.st_mtime;
+	return fopen(name, "re");
 }
 
 /* Reads on to line @number. Returns false, with no text, if the file ends first. */

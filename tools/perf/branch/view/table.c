@@ -126,7 +126,7 @@ static int find_column(const struct branch_column *columns, const char *key, siz
 	for (int i = 0; is_column(&columns[i]); i++) {
 		const char *name = columns[i].key;
 
-		if (!name || strncasecmp(name, key, len))
+		if (!name || strncasecmp(name, key, len) != 0)
 			continue;
 		if (!name[len])
 			return i;

@@ -161,8 +161,11 @@ static int print_line(struct layout *layout, const struct branch_cell *row, u32 
 		if (row && branch_cell__format(&row[i], column, line, &layout->text))
 			return branch_memory__exhausted();
 		fprintf(layout->out, "%*s%s", padding, "", separator);
-		padding = row ? print_field(layout, i, layout->text.buf, cell_color(&row[i], column)) :
-				print_field(layout, i, column->title, PERF_COLOR_BOLD);
+		if (row)
+			padding = print_field(layout, i, layout->text.buf,
+					      cell_color(&row[i], column));
+		else
+			padding = print_field(layout, i, column->title, PERF_COLOR_BOLD);
 		separator = SEPARATOR;
 	}
 	fputc('\n', layout->out);
@@ -175,8 +178,10 @@ static int print_row(struct layout *layout, const struct branch_cell *row)
 	int err = 0;
 
 	for (size_t i = 0; i < layout->table->nr_columns; i++) {
+		const struct branch_column *column = &layout->table->columns[i];
+
 		if (layout->widths[i])
-			lines = max(lines, branch_cell__lines(&row[i], &layout->table->columns[i]));
+			lines = max(lines, branch_cell__lines(&row[i], column));
 	}
 	for (u32 line = 0; line < lines && !err; line++)
 		err = print_line(layout, row, line);

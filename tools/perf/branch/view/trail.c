@@ -43,7 +43,7 @@ int branch_trail__add(struct branch_trail *trail, const struct branch_step *step
 		return 0;
 	if (!trail->steps) {
 		trail->steps = malloc(MAX_STEPS * sizeof(*trail->steps));
-		trail->lengths = malloc(MAX_SAMPLES * sizeof(*trail->lengths));
+		trail->lengths = calloc(MAX_SAMPLES, sizeof(*trail->lengths));
 	}
 	if (!trail->steps || !trail->lengths)
 		return branch_memory__exhausted();

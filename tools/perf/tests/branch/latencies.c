@@ -25,7 +25,7 @@ static const char * const same_logs[] = {
 	"id,latency_ms\n17,1.5\n255,1.234s\n",
 	"\ufeffid,latency_ms\r\n17,1.5\r\n255,1234\r\n",
 	"\ufeff17,1.5ms\r255,1234ms\r",
-	"\n\nid,latency_ms\n,\n17,1.5\n\n  \n255,1234\n,,\n",
+	"\n\nid,latency_ms\n,\n17,1.5\n\n \f\n255,1234\n,,\n",
 	"Request latency\n2024 run, 3 hosts\n\nid,latency_ms\n17,1.5\n255,1234\n",
 	"Request latency\n17,1.5ms\n255,1234ms\n",
 	"sep=;\n\"Request ID\";\"Latency (ms)\"\n\"17\";\"1,5\"\n\"255\";\"1234\"\n",
