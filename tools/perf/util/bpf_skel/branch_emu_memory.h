@@ -349,6 +349,9 @@ EMU_FUNC emu_fetch(struct emu *emu)
 		if (next % EMU_PAGE_SIZE || emu_host_read(window->bytes, EMU_WINDOW_SIZE, start))
 			return emu_end(emu, BRANCH_END_CODE);
 	}
+#ifdef emu_host_patch
+	emu_host_patch(window->bytes, start, size);
+#endif
 	emu->window_tags[slot] = start;
 	return 0;
 }

@@ -8,6 +8,7 @@
  *   emu_host_read(to, size, addr)      copies the target's memory; 0 on success
  *   emu_host_find_vma(search, addr)    as branch_vma_find()
  *   emu_host_inode(vma)                as branch_vma_inode()
+ *   emu_host_patch(bytes, addr, size)  optional: takes breakpoints out of copied code
  *
  * An EMU_FUNC is a global function in BPF. The verifier checks it once, apart
  * from its callers, and so insists that it tests its pointer for NULL. It
