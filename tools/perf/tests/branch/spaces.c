@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The address-space table against a model that replays every record on a table of pages. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <linux/kernel.h>
+#include <perf/event.h>
+#include "branch/profile/binary.h"
+#include "branch/profile/spaces.h"
+#include "tests/tests.h"
+#include "util/debug.h"
+
+#define PAGE		0x1000
+#define NR_PAGES	24
+#define NR_PIDS		5
+#define NR_ACTIONS	60
+#define NR_ROUNDS	60
+
+/* Action N happens at time N + 1. A mapping is of the file "/N". */
+struct action {
+	u32 type;
+	u32 pid;
+	u32 parent;
+	u32 page;
+	u32 nr_pages;
+	u64 time;
+};
+
+/* The mapping that each page of each process shows at each time. */
+static const struct action *model[NR_ACTIONS + 1][NR_PIDS + 1][NR_PAGES];
+
+static int add(struct branch_spaces *spaces, const struct action *action)
+{
+	union perf_event event;
+
+	memset(&event, 0, sizeof(event));
+	event.header = (struct perf_event_header){ action->type, PERF_RECORD_MISC_USER, 128 };
+	if (action->type == PERF_RECORD_MMAP) {
+		event.mmap.pid = action->pid;
+		event.mmap.start = (u64)action->page * PAGE;
+		event.mmap.len = (u64)action->nr_pages * PAGE;
+		event.mmap.pgoff = action->time * PAGE;
+		sprintf(event.mmap.filename, "/%d", (int)action->time);
+	} else if (action->type == PERF_RECORD_COMM) {
+		event.header.misc |= PERF_RECORD_MISC_COMM_EXEC;
+		event.comm.pid = action->pid;
+		event.comm.tid = action->pid;
+		strcpy(event.comm.comm, "execed");
+	} else {
+		event.fork = (struct perf_record_fork){
+			event.header, action->pid, action->parent, action->pid, action->parent, 0
+		};
+	}
+	return branch_spaces__add(spaces, &event, action->time);
+}
+
+static void invent(struct action *actions, unsigned int *seed)
+{
+	memset(model, 0, sizeof(model));
+	for (u32 time = 1; time <= NR_ACTIONS; time++) {
+		struct action *action = &actions[time - 1];
+		int dice = rand_r(seed) % 10;
+
+		action->time = time;
+		action->pid = 1 + rand_r(seed) % NR_PIDS;
+		action->parent = 1 + (action->pid + rand_r(seed) % (NR_PIDS - 1)) % NR_PIDS;
+		action->page = rand_r(seed) % NR_PAGES;
+		action->nr_pages = 1 + rand_r(seed) % (NR_PAGES - action->page);
+		action->type = dice > 2 ? PERF_RECORD_MMAP : dice ? PERF_RECORD_FORK : PERF_RECORD_COMM;
+
+		memcpy(model[time], model[time - 1], sizeof(model[time]));
+		for (u32 page = 0; page < NR_PAGES; page++) {
+			const struct action **shown = &model[time][action->pid][page];
+
+			if (action->type == PERF_RECORD_FORK)
+				*shown = model[time][action->parent][page];
+			else if (action->type == PERF_RECORD_COMM)
+				*shown = NULL;
+			else if (page - action->page < action->nr_pages)
+				*shown = action;
+		}
+	}
+}
+
+/* A span is a promise about all of its addresses and times, not only the ones asked about. */
+static bool span_is_right(const struct branch_span *span, u32 pid, u64 earliest)
+{
+	u64 last_page = min_t(u64, ((span->start + span->size) / PAGE), NR_PAGES);
+
+	for (u64 time = max(span->since, earliest); time < span->until && time <= NR_ACTIONS; time++) {
+		for (u64 page = span->start / PAGE; page < last_page; page++) {
+			const struct action *shown = model[time][pid][page];
+			u64 offset = span->offset + page * PAGE - span->start;
+
+			if (!shown && span->binary->kind == BRANCH_BINARY_UNMAPPED &&
+			    offset == page * PAGE)
+				continue;
+			if (!shown || strtoull(span->binary->path + 1, NULL, 10) != shown->time ||
+			    offset != (shown->time + page - shown->page) * PAGE)
+				return false;
+		}
+	}
+	return true;
+}
+
+static bool agrees_with_model(struct branch_spaces *spaces, u64 earliest, unsigned int *seed)
+{
+	for (int i = 0; i < 500; i++) {
+		u64 time = earliest + rand_r(seed) % (NR_ACTIONS + 1 - earliest);
+		u64 address = rand_r(seed) % (NR_PAGES * PAGE);
+		u32 pid = 1 + rand_r(seed) % NR_PIDS;
+		struct branch_span span;
+
+		if (branch_spaces__find(spaces, pid, time, address, &span) ||
+		    address - span.start >= span.size || time < span.since || time >= span.until ||
+		    !span_is_right(&span, pid, earliest))
+			return false;
+	}
+	return true;
+}
+
+static bool play(unsigned int seed, bool forgetting)
+{
+	struct branch_binaries *binaries = branch_binaries__new(NULL);
+	struct branch_spaces *spaces = branch_spaces__new(binaries);
+	struct action actions[NR_ACTIONS];
+	u64 earliest = forgetting ? seed % NR_ACTIONS : 0;
+	bool right = true;
+
+	invent(actions, &seed);
+	/* 7 and NR_ACTIONS have no common factor, so each action comes once, out of order. */
+	for (int i = 0; i < NR_ACTIONS; i++)
+		right &= !add(spaces, &actions[(i * 7 + seed % 50) % NR_ACTIONS]);
+	if (forgetting)
+		branch_spaces__forget(spaces, earliest);
+	right &= agrees_with_model(spaces, earliest, &seed);
+	branch_spaces__delete(spaces);
+	branch_binaries__delete(binaries);
+	return right;
+}
+
+static int test__any_order(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
+{
+	for (unsigned int seed = 0; seed < NR_ROUNDS; seed++)
+		TEST_ASSERT_VAL("differs from the model", play(seed, false));
+	return TEST_OK;
+}
+
+static int test__forgetting(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
+{
+	for (unsigned int seed = 0; seed < NR_ROUNDS; seed++)
+		TEST_ASSERT_VAL("forgot what is still needed", play(seed, true));
+	return TEST_OK;
+}
+
+static int test__short_lives(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
+{
+	struct branch_binaries *binaries = branch_binaries__new(NULL);
+	struct branch_spaces *spaces = branch_spaces__new(binaries);
+	struct branch_span span;
+	size_t most = 0;
+	bool inherited;
+
+	/* Process 2 outlives its parent, whose name and mapping it has. */
+	add(spaces, &(struct action){ PERF_RECORD_COMM, .pid = 1, .time = 1 });
+	add(spaces, &(struct action){ PERF_RECORD_MMAP, .pid = 1, .nr_pages = 1, .time = 2 });
+	add(spaces, &(struct action){ PERF_RECORD_FORK, .pid = 2, .parent = 1, .time = 3 });
+	add(spaces, &(struct action){ PERF_RECORD_EXIT, .pid = 1, .time = 4 });
+	for (u32 pid = 10; pid < 5010; pid++) {
+		add(spaces, &(struct action){ PERF_RECORD_FORK, pid, .parent = 2, .time = pid });
+		add(spaces, &(struct action){ PERF_RECORD_MMAP, pid, .nr_pages = 1, .time = pid });
+		add(spaces, &(struct action){ PERF_RECORD_EXIT, pid, .time = pid });
+		if (pid % 100 == 0)
+			branch_spaces__forget(spaces, pid);
+		most = max(most, branch_spaces__nr_tasks(spaces));
+	}
+	inherited = !branch_spaces__find(spaces, 2, BRANCH_TIME_NOW, 0, &span) &&
+		    !strcmp(span.binary->path, "/2") &&
+		    !strcmp(branch_spaces__comm(spaces, 2, 2, BRANCH_TIME_NOW) ?: "", "execed");
+	branch_spaces__delete(spaces);
+	branch_binaries__delete(binaries);
+	TEST_ASSERT_VAL("dead processes pile up", most < 110);
+	TEST_ASSERT_VAL("the orphan lost its inheritance", inherited);
+	return TEST_OK;
+}
+
+static struct test_case cases[] = {
+	TEST_CASE("mappings, forks and execs in any order", any_order),
+	TEST_CASE("forgetting the past keeps the present", forgetting),
+	TEST_CASE("5,000 short processes take flat memory", short_lives),
+	{ .name = NULL }
+};
+
+struct test_suite suite__branch_spaces = {
+	.desc = "perf branch: address spaces",
+	.test_cases = cases,
+};

@@ -1,0 +1,215 @@
+#!/bin/bash
+# perf branch: export reads every kind of recording
+# SPDX-License-Identifier: GPL-2.0-only
+
+# shellcheck source=lib/branch.sh
+. "$(dirname "$0")/lib/branch.sh"
+# shellcheck source=lib/branch_export.sh
+. "$(dirname "$0")/lib/branch_export.sh"
+
+# Stock perf vouches for the made-up files that it can read.
+encodings()
+{
+	local file
+
+	need zstd
+	need_stock_perf
+	synth <<'EOF'
+ALL = (PLAIN | IDENTIFIER | ADDR | READ | CALLCHAIN | CPU | STREAM_ID | RAW | REGS_USER |
+       STACK_USER | WEIGHT | DATA_SRC)
+def make(*events, **settings):
+    r = app(*events, **settings)
+    for n in range(5000):
+        r.sample(STACK, time=1000 + n, weight=77, chain=[CONTEXT_USER, T], event=n % len(r.events))
+    return r
+make().write("stock-plain")
+make().write("stock-pipe", pipe=True)
+make().write("stock-zstd", zstd=81)
+make(order=">").write("stock-big-endian")
+make(attr_size=80).write("stock-old-attr")
+make(Event(PLAIN | ID, config=4 << 32), Event(PLAIN | ID, config=8 << 32, id=2)).write("stock-hybrid")
+make(Event(PLAIN & ~TIME, sample_id_all=False)).write("stock-untimed")
+make(order=">").write("big-endian-pipe", pipe=True, zstd=81)
+make().write("new-zstd", zstd=83)
+make(attr_size=160).write("new-attr")
+make().write_threads("threads", 3)
+for order, name in ("<", "fields"), (">", "big-endian-fields"):
+    make(Event(ALL, ANY | HW_INDEX | COUNTERS | TYPE_SAVE | 1 << 40), order=order).write(name)
+r = make()
+r.records.insert(2, r.framed(60, bytes(24)) + r.framed(99, bytes(8)))
+r.records.insert(2, r.framed(71, struct.pack("Q32x", 300000)) + b"\xff" * 300000)
+r.write("new-records")
+EOF
+	for file in stock-*; do
+		expect_eq "stock perf on $file" "$("$PERF_BRANCH_STOCK" script -i "$file" -F brstack |
+			grep -c '0x555500001038/0x555500001050/M')" 5000
+	done
+	for file in stock-* big-endian-* new-* threads fields; do
+		expect_samples 5000 -i "$file"
+	done
+	expect_samples 5000 -i - < <(cat stock-pipe)
+	expect_samples 5000 < <(cat stock-plain)
+	expect_samples 5000 -i fields -i big-endian-fields --filter 'weight == 77' --time 0%-50%
+}
+
+# Another event's samples have another layout, and are not counted.
+several_events()
+{
+	synth <<'EOF'
+r = app(Event(IDENTIFIER | IP | TID | TIME), Event(PLAIN | IDENTIFIER | CPU, id=2),
+        Event(PLAIN | IDENTIFIER, ANY_CALL, id=3))
+for event in 0, 1, 2, 1, 0:
+    r.sample(STACK, event=event)
+r.write("perf.data")
+EOF
+	expect_samples 2
+	expect_match '^Dropped 1 samples whose stacks leave some branches out' err
+}
+
+fleet()
+{
+	mkdir -p hosts/rack
+	synth <<'EOF'
+write_elf(APP, APP_ID)
+for n, path in enumerate(["hosts/a.data", "hosts/b.data", "hosts/rack/c.data"]):
+    r = Recording()
+    r.mmap(PID, T + (n << 30), 0x10000, f"/srv/{n}/renamed", 0x1000, build_id=APP_ID)
+    r.mmap(PID + 1, T, 0x10000, APP, 0x1000, build_id=b"another release")
+    r.sample([Branch(b[0] + (n << 30), b[1] + (n << 30), *b[2:]) for b in STACK])
+    r.sample(STACK, pid=PID + 1)
+    r.write(path)
+EOF
+	echo notes > hosts/README
+	ln -s .. hosts/loop
+	expect_samples 2 -i hosts/a.data -i hosts/b.data
+	expect_samples 3 -i hosts
+	expect_match '^Warning: passed over 2 files' err
+	expect_match '^Left out 9 branches' err
+	mkdir empty
+	export_fails 'holds no recordings' -i empty
+}
+
+selection()
+{
+	synth <<'EOF'
+r = app(Event(PLAIN | CPU))
+r.fork(PID, PID, tid=101, time=1)
+r.comm(PID, "a-very-long-nam", tid=101, time=5 * 10**9)
+for n in range(1, 11):
+    r.sample(STACK, time=n * 10**9, cpu=n % 5, tid=101 if n % 2 else PID)
+r.lost(7)
+r.lost(9, by_filter=True)
+r.write("perf.data")
+r = app()
+r.sample(STACK)
+r.write("no-cpu.data")
+EOF
+	expect_samples 3 --time 2,4
+	expect_match '^Dropped 7 samples outside --time' err
+	expect_match '^Dropped 7 samples lost while' err
+	expect_match '^Dropped 9 samples filtered out while' err
+	expect_samples 4 --time ',2 9,'
+	expect_samples 6 -C 0,2-3
+	expect_samples 3 -n other,a-very-long-name
+	expect_samples 7 --filter 'comm == "app"'
+	expect_samples 1 --filter 'cpu == 1' --filter 'tid == 101 && any(to in dso("app"))'
+	expect_match '^Dropped 9 samples rejected by --filter' err
+	export_fails 'no samples are left' --binary app --filter 'cpu == 7'
+	export_fails 'cannot understand --time' --time soon
+	export_fails 'cannot understand -C' -C all
+	export_fails 'needs the CPU' -i no-cpu.data -C 0
+}
+
+latency_log()
+{
+	synth <<'EOF'
+r = app(Event(PLAIN | ADDR, origin=SOFT | CONTEXT))
+for request in 1, 2, 2, 3:
+    r.sample(STACK, addr=request)
+r.write("perf.data")
+EOF
+	printf '1,1ms\n2,9ms\n' > log
+	expect_samples 2 --latencies log --filter 'latency > 5ms'
+	expect_match '^Dropped 1 samples whose context is not in' err
+	expect_match 'source: soft' err
+}
+
+# The mapping is written 10 MB after the samples that ran in it, with or without a round between.
+late_records()
+{
+	local kind
+
+	synth <<'EOF'
+for kind in "mmap", "exec", "fork", "parent", "harmless":
+    r = app()
+    r.mmap(200, T, 0x10000, "/bin/other", 0x1000)
+    r.fork(300, 200, time=50)
+    r.sample([])
+    r.records += r.records[-1:] * 220000
+    r.sample(STACK, pid={"parent": 300, "harmless": PID}.get(kind, 200), time=100)
+    r.sample(STACK, time=10)
+    if kind == "fork":
+        r.fork(200, PID, time=20)
+    elif kind == "exec":
+        r.comm(200, "app", time=20, execed=True)
+    if kind != "fork":
+        r.mmap(200, T, 0x10000, APP, 0x1000, time=2000 if kind == "harmless" else 30,
+               build_id=APP_ID)
+    r.write(kind, pipe=kind == "exec")
+EOF
+	for kind in mmap exec fork parent harmless; do
+		expect_samples 2 -v -i "$kind"
+		expect_match '^Used 220003 samples' err
+	done
+	expect_eq "second readings" "$(grep -c 'reading again' err)" 0
+}
+
+corpus_counts()
+{
+	local file samples entries checked=0
+
+	need_corpus
+	while IFS='|' read -r _ file _ _ _ samples entries _; do
+		file=$PERF_BRANCH_CORPUS/${file//[\` ]/}
+		if [ "$entries" -eq 0 ]; then
+			export_fails 'has no branch stacks' -f -i "$file"
+			continue
+		fi
+		perf branch report -f -i "$file" --top 1 > report 2>&1
+		expect_eq "$file" "$(awk '/^Used/ { s = $2; e += $5 } /^Dropped .* branches / { e += $2 }
+					  END { print s, e }' report)" "$((samples)) $((entries))"
+		checked=$((checked + 1))
+	done < <(grep '^| `' "$PERF_BRANCH_CORPUS/README.md")
+	expect_range "files" "$checked" 10
+}
+
+# The figures are those of the corpus's README.
+corpus_oddities()
+{
+	need_corpus
+	synth <<'EOF'
+os.makedirs("root/export/hda3/tmp")
+write_elf("root/export/hda3/tmp/test.binary", b"", 0x100, 0x400100, 1 << 20)
+write_elf("lbr_test_loop", b"", 0x800, 0x1800, 0x800)
+write_elf("app", bytes.fromhex("572ac72487ae1966"), 0x100, 0x100, 1 << 20)
+EOF
+	bolt -f -i "$PERF_BRANCH_CORPUS/autofdo-propeller-sample1-skx.data" > /dev/null
+	expect_match '^Dropped 966 branches that the CPU wrote twice' err
+	expect_match '^Dropped 5 branches with a kernel address' err
+	expect_eq "bad ranges" "$(grep -c ' ranges ' err)" 0
+
+	perf branch export -f -i "$PERF_BRANCH_CORPUS/autofdo-test-westmere.data" --format llvm \
+		--symfs root 2> err
+	expect_match '^Used 9232 samples with 147712 branches' err
+	expect_match '^Dropped 1 ranges' err
+
+	perf branch export -f -i "$PERF_BRANCH_CORPUS/simpleperf-lbr.data" --format bolt \
+		--binary lbr_test_loop > out 2> err
+	expect_match '^B 194d 1940 353 ' out
+	expect_match '^B 191b 1910 32 ' out
+	rm out
+	export_fails 'call-stack mode' -f -i "$PERF_BRANCH_CORPUS/perfparser-lbr-callstack.data"
+}
+
+run_cases encodings several_events fleet selection latency_log late_records corpus_counts \
+	corpus_oddities
