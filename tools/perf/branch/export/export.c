@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <linux/kernel.h>
 #include "branch/export/export.h"
-#include "branch/export/output.h"
+#include "branch/export/staging.h"
 #include "branch/export/target.h"
 #include "branch/profile/image.h"
 #include "util/debug.h"
@@ -48,7 +48,7 @@ int branch_export__prepare(struct branch_export *export, const char *format)
 	if (err)
 		return err;
 	branch_image__delete(image);
-	return branch_output__check(export->output, writes_folder(export));
+	return branch_staging__check(export->output, writes_folder(export));
 }
 
 static int check_profile(const struct branch_format *format, const struct branch_profile *profile)
@@ -70,14 +70,14 @@ static int check_profile(const struct branch_format *format, const struct branch
 	return -ENODATA;
 }
 
-static int write_target(const struct branch_export *export, struct branch_output *output,
+static int write_target(const struct branch_export *export, struct branch_staging *output,
 			const struct branch_target *target, const char *name)
 {
-	FILE *file = branch_output__open(output, name);
+	FILE *file = branch_staging__open(output, name);
 
 	if (!file)
 		return -EIO;
-	return branch_output__close(output, file, export->format->write(target, file));
+	return branch_staging__close(output, file, export->format->write(target, file));
 }
 
 static bool is_thin(const struct branch_target *target)
@@ -147,7 +147,7 @@ static void account_for_file(const struct branch_export *export, const struct br
 static int export_file(const struct branch_export *export, struct branch_shares *shares)
 {
 	struct branch_target target = { .shares = shares, .name = "" };
-	struct branch_output output;
+	struct branch_staging output;
 	int err = 0;
 
 	if (export->binary)
@@ -161,8 +161,8 @@ static int export_file(const struct branch_export *export, struct branch_shares 
 		       target.strays, target.name);
 		return -ENODATA;
 	}
-	err = branch_output__begin(&output, export->output, false) ?:
-	      branch_output__end(&output, write_target(export, &output, &target, NULL));
+	err = branch_staging__begin(&output, export->output, false) ?:
+	      branch_staging__end(&output, write_target(export, &output, &target, NULL));
 	if (!err)
 		account_for_file(export, &target);
 	return err;
@@ -259,9 +259,9 @@ static int explain_no_files(const struct branch_shares *shares)
 static int write_folder(const struct branch_export *export, const struct branch_target *targets,
 			u32 nr)
 {
-	struct branch_output output;
+	struct branch_staging output;
 	char name[NAME_MAX + 1];
-	int err = branch_output__begin(&output, export->output, true);
+	int err = branch_staging__begin(&output, export->output, true);
 
 	if (err)
 		return err;
@@ -270,7 +270,7 @@ static int write_folder(const struct branch_export *export, const struct branch_
 			err = write_target(export, &output, &targets[i],
 					   file_name(export, targets, nr, i, name));
 	}
-	return branch_output__end(&output, err);
+	return branch_staging__end(&output, err);
 }
 
 static int export_folder(const struct branch_export *export, struct branch_shares *shares)

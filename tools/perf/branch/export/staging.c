@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <linux/kernel.h>
 #include <linux/string.h>
-#include "branch/export/output.h"
+#include "branch/export/staging.h"
 #include "util/debug.h"
 #include "util/header.h"
 #include "util/path.h"
@@ -38,7 +38,7 @@ static bool is_program_or_recording(const char *path)
 	return found;
 }
 
-int branch_output__check(const char *path, bool is_folder)
+int branch_staging__check(const char *path, bool is_folder)
 {
 	bool is_stdout = !strcmp(path, "-");
 	struct stat st;
@@ -56,14 +56,14 @@ int branch_output__check(const char *path, bool is_folder)
 	return -EINVAL;
 }
 
-int branch_output__begin(struct branch_output *output, const char *path, bool is_folder)
+int branch_staging__begin(struct branch_staging *output, const char *path, bool is_folder)
 {
 	char parent[PATH_MAX];
 	sigset_t interrupts;
 	struct stat st;
 	bool exists = !stat(path, &st);
 
-	*output = (struct branch_output){ .path = path, .is_folder = is_folder };
+	*output = (struct branch_staging){ .path = path, .is_folder = is_folder };
 	signal(SIGXFSZ, SIG_IGN);
 	if (!strcmp(path, "-") || !strcmp(path, "/dev/stdout") ||
 	    (exists && !is_folder && !S_ISREG(st.st_mode)))
@@ -73,7 +73,7 @@ int branch_output__begin(struct branch_output *output, const char *path, bool is
 		return cannot_write(path, ENAMETOOLONG);
 	output->is_new_folder = is_folder && !exists;
 	strlcpy(parent, output->destination, sizeof(parent));
-	path__join(output->staging, sizeof(output->staging),
+	path__join(output->folder, sizeof(output->folder),
 		   is_folder && exists ? parent : dirname(parent), ".perf-branch-XXXXXX");
 
 	/* Writing takes moments, and an interrupt during them would leave the staging folder. */
@@ -82,13 +82,13 @@ int branch_output__begin(struct branch_output *output, const char *path, bool is
 	sigaddset(&interrupts, SIGINT);
 	sigaddset(&interrupts, SIGTERM);
 	sigprocmask(SIG_BLOCK, &interrupts, &output->old_mask);
-	if (mkdtemp(output->staging))
+	if (mkdtemp(output->folder))
 		return 0;
 	sigprocmask(SIG_SETMASK, &output->old_mask, NULL);
 	return cannot_write(path, errno);
 }
 
-FILE *branch_output__open(struct branch_output *output, const char *name)
+FILE *branch_staging__open(struct branch_staging *output, const char *name)
 {
 	char path[PATH_MAX];
 	FILE *file;
@@ -96,15 +96,15 @@ FILE *branch_output__open(struct branch_output *output, const char *name)
 	if (!strcmp(output->path, "-") || !strcmp(output->path, "/dev/stdout")) {
 		file = fdopen(dup(STDOUT_FILENO), "w");
 	} else {
-		path__join(path, sizeof(path), output->staging, name ?: SINGLE_NAME);
-		file = fopen(*output->staging ? path : output->path, "we");
+		path__join(path, sizeof(path), output->folder, name ?: SINGLE_NAME);
+		file = fopen(*output->folder ? path : output->path, "we");
 	}
 	if (!file)
 		cannot_write(output->path, errno);
 	return file;
 }
 
-int branch_output__close(struct branch_output *output, FILE *file, int err)
+int branch_staging__close(struct branch_staging *output, FILE *file, int err)
 {
 	int cause = fflush(file) || ferror(file) ? errno ?: EIO : 0;
 
@@ -113,20 +113,20 @@ int branch_output__close(struct branch_output *output, FILE *file, int err)
 	return err ?: cause ? cannot_write(output->path, cause) : 0;
 }
 
-static int rename_new_folder(const struct branch_output *output)
+static int rename_new_folder(const struct branch_staging *output)
 {
 	mode_t mask = umask(0);
 
 	umask(mask);
-	if (chmod(output->staging, 0777 & ~mask) || rename(output->staging, output->destination))
+	if (chmod(output->folder, 0777 & ~mask) || rename(output->folder, output->destination))
 		return cannot_write(output->path, errno);
 	return 0;
 }
 
 /* Moves each staged file into place or, once there is an error, removes it. */
-static int empty_staging(const struct branch_output *output, int err)
+static int empty_staging(const struct branch_staging *output, int err)
 {
-	DIR *staging = opendir(output->staging);
+	DIR *staging = opendir(output->folder);
 	char path[PATH_MAX];
 	struct dirent *entry;
 
@@ -143,13 +143,13 @@ static int empty_staging(const struct branch_output *output, int err)
 			unlinkat(dirfd(staging), entry->d_name, 0);
 	}
 	closedir(staging);
-	rmdir(output->staging);
+	rmdir(output->folder);
 	return err;
 }
 
-int branch_output__end(struct branch_output *output, int err)
+int branch_staging__end(struct branch_staging *output, int err)
 {
-	if (!*output->staging)
+	if (!*output->folder)
 		return err;
 	if (!err && output->is_new_folder)
 		err = rename_new_folder(output);
