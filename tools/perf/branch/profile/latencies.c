@@ -43,15 +43,20 @@ struct layout {
 	const char *doubt;
 };
 
+struct odd_line {
+	const char *text;
+	u32 number;
+};
+
 struct parser {
 	struct branch_latencies *latencies;
 	const char *name;
 	u32 line;
 	struct layout layout;
 	bool in_rows;
-	/* The first line since the header that may be a title or a damaged row. */
-	const char *odd_text;
-	u32 odd_line;
+	/* The lines since the header, each of which may be a title or a damaged row. */
+	struct odd_line *odd_lines;
+	size_t nr_odd;
 	bool decimal_point, decimal_comma;
 	size_t absent;
 };
@@ -143,26 +148,26 @@ static bool take_header(struct parser *parser, const char *text)
 		branch_log_row__split(&row, text + (*text == '#'), *delimiter);
 		if (read_header(&row, &layout)) {
 			parser->layout = layout;
-			parser->odd_text = NULL;
+			parser->nr_odd = 0;
 			return true;
 		}
 	}
 	return false;
 }
 
-/* Whether a line goes with the header above it. */
-static bool fits_header(const struct layout *layout, const char *text)
+/* Whether a line has the form of a row. Its values may still be refused. */
+static bool fits(const struct layout *layout, const char *text)
 {
+	struct branch_log_duration duration;
 	struct branch_log_row row;
 	u64 id;
 
-	if (!layout->header)
-		return false;
 	branch_log_row__split(&row, text, layout->delimiter);
 	if (layout->doubt)
 		return row.nr == layout->nr_fields && strpbrk(text, "0123456789");
-	return row.nr > layout->id &&
-	       branch_log_field__id(row.fields[layout->id], &id);
+	return row.nr <= layout->nr_fields && row.nr > max(layout->id, layout->latency) &&
+	       branch_log_field__id(row.fields[layout->id], &id) &&
+	       branch_log_field__duration(row.fields[layout->latency], &duration);
 }
 
 /* With no header, a row is an id and then a number. */
@@ -255,7 +260,7 @@ static int take_row(struct parser *parser, const char *text)
 	return take_latency(parser, id, layout->latency < row.nr ? row.fields[layout->latency] : none);
 }
 
-/* Whether a line that is no good row has half of one, so that it cannot pass for a title. */
+/* Whether a line has half of a row, so that it cannot pass for a title. */
 static bool is_damaged_row(const struct layout *layout, const char *text)
 {
 	struct branch_log_duration duration;
@@ -263,25 +268,42 @@ static bool is_damaged_row(const struct layout *layout, const char *text)
 	u64 id;
 
 	branch_log_row__split(&row, text, layout->delimiter);
-	if (layout->doubt || row.nr != layout->nr_fields)
+	if (layout->doubt)
 		return false;
-	return branch_log_field__id(row.fields[layout->id], &id) ||
-	       (branch_log_field__duration(row.fields[layout->latency], &duration) &&
-		(duration.unit || layout->unit));
+	if (row.nr > layout->id && branch_log_field__id(row.fields[layout->id], &id))
+		return layout->header || row.nr > 1;
+	return row.nr == layout->nr_fields &&
+	       branch_log_field__duration(row.fields[layout->latency], &duration) &&
+	       (duration.unit || layout->unit);
 }
 
-/* Takes the line above the first good row, if that was meant as a row too. */
-static int check_odd_line(struct parser *parser)
+/* Now that the layout is known, takes the lines before the rows that were meant as rows. */
+static int take_odd_lines(struct parser *parser)
 {
 	u32 line = parser->line;
-	int err;
+	int err = 0;
 
-	if (!parser->odd_text || !is_damaged_row(&parser->layout, parser->odd_text))
-		return 0;
-	parser->line = parser->odd_line;
-	err = take_row(parser, parser->odd_text);
+	for (size_t i = 0; i < parser->nr_odd && !err; i++) {
+		parser->line = parser->odd_lines[i].number;
+		if (is_damaged_row(&parser->layout, parser->odd_lines[i].text))
+			err = take_row(parser, parser->odd_lines[i].text);
+	}
 	parser->line = line;
 	return err;
+}
+
+static bool starts_rows(struct parser *parser, const char *text)
+{
+	struct layout guess;
+
+	if (parser->layout.header && fits(&parser->layout, text))
+		return true;
+	/* A line in the header's own form must obey it. If not, the header was a title. */
+	if (!guess_layout(text, &guess) || !fits(&guess, text) ||
+	    (parser->layout.unit && guess.delimiter == parser->layout.delimiter))
+		return false;
+	parser->layout = guess;
+	return true;
 }
 
 static int take_line(struct parser *parser, const char *text)
@@ -292,17 +314,29 @@ static int take_line(struct parser *parser, const char *text)
 		return 0;
 	if (parser->in_rows)
 		return take_row(parser, text);
+	if (take_header(parser, text) || comment)
+		return 0;
 
-	if (!comment && !(parser->layout.doubt && take_header(parser, text)) &&
-	    (fits_header(&parser->layout, text) || guess_layout(text, &parser->layout))) {
-		parser->in_rows = true;
-		return check_odd_line(parser) ?: take_row(parser, text);
-	}
-	if (!take_header(parser, text) && !comment) {
-		parser->odd_text = text;
-		parser->odd_line = parser->line;
-	}
+	parser->in_rows = starts_rows(parser, text);
+	if (parser->in_rows)
+		return take_odd_lines(parser) ?: take_row(parser, text);
+	if (!branch_array__grow(&parser->odd_lines, parser->nr_odd))
+		return no_memory(parser);
+	parser->odd_lines[parser->nr_odd++] = (struct odd_line){ text, parser->line };
 	return 0;
+}
+
+/* Says why a log gave no request, at the line that came closest if there is one. */
+static int refuse_log(struct parser *parser)
+{
+	const struct odd_line *last = parser->nr_odd ? &parser->odd_lines[parser->nr_odd - 1] : NULL;
+	int err = 0;
+
+	if (last && !parser->in_rows &&
+	    (parser->layout.header || guess_layout(last->text, &parser->layout)))
+		err = take_odd_lines(parser);
+	return err ?: refuse(parser, last ? parser->odd_lines[0].number : 0,
+			     "no request with a latency was found.\n" FORMAT_ADVICE);
 }
 
 static int take_lines(struct parser *parser, char *text)
@@ -318,11 +352,9 @@ static int take_lines(struct parser *parser, char *text)
 		err = take_line(parser, text);
 		text = next;
 	}
-	if (!err && !parser->in_rows && parser->layout.header)
-		err = check_odd_line(parser);
 	if (!err && !parser->latencies->nr)
-		err = refuse(parser, parser->odd_text ? parser->odd_line : 0,
-			     "no request with a latency was found.\n" FORMAT_ADVICE);
+		err = refuse_log(parser);
+	free(parser->odd_lines);
 	return err;
 }
 

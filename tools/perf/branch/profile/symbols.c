@@ -8,6 +8,7 @@
 #include "branch/profile/image.h"
 #include "branch/profile/kallsyms.h"
 #include "branch/profile/symbols.h"
+#include "branch/profile/unwind-table.h"
 #include "util/debug.h"
 #include "util/dso.h"
 #include "util/map.h"
@@ -20,6 +21,7 @@ struct symbol_table {
 	/* If set, the symbols are at offsets in this file; else at base plus our offsets. */
 	struct branch_image *image;
 	u64 base;
+	struct branch_unwind_table unwind;
 };
 
 struct branch_symbols {
@@ -42,8 +44,10 @@ void branch_symbols__delete(struct branch_symbols *symbols)
 {
 	if (!symbols)
 		return;
-	for (u32 i = 0; i < symbols->nr_tables; i++)
+	for (u32 i = 0; i < symbols->nr_tables; i++) {
 		dso__put(symbols->tables[i].dso);
+		free(symbols->tables[i].unwind.functions);
+	}
 	free(symbols->tables);
 	free(symbols);
 }
@@ -64,6 +68,7 @@ static void load_elf(struct branch_binary *binary, struct symbol_table *table, s
 		      &code, 0);
 	if (binary->kind == BRANCH_BINARY_FILE)
 		dso__synthesize_plt_symbols(table->dso, &code);
+	branch_unwind_table__read(&table->unwind, code.elf);
 	if (has_debug)
 		symsrc__destroy(&debug);
 	symsrc__destroy(&code);
@@ -125,7 +130,7 @@ static struct branch_function function_at(u64 location, const char *name, u64 of
 struct branch_function branch_symbols__find(struct branch_symbols *symbols, u64 location)
 {
 	struct branch_function unknown = { .start = location };
-	const struct branch_segment *bounds = NULL;
+	const struct branch_segment *bounds;
 	struct symbol_table *table;
 	struct branch_binary *binary;
 	struct symbol *symbol;
@@ -145,8 +150,7 @@ struct branch_function branch_symbols__find(struct branch_symbols *symbols, u64 
 	if (symbol)
 		return function_at(location, symbol->name, offset - symbol->start,
 				   symbol->end - symbol->start);
-	if (table->image)
-		bounds = branch_image__function(table->image, address);
+	bounds = branch_unwind_table__find(&table->unwind, address);
 	return bounds ? function_at(location, NULL, address - bounds->address, bounds->size) :
 			unknown;
 }

@@ -11,7 +11,10 @@ struct branch_symbols;
 struct branch_function {
 	/* Demangled, or NULL with no symbol. It lasts as long as the branch_symbols. */
 	const char *name;
-	/* A location. With no known bounds it is the one asked about, and size is 0. */
+	/*
+	 * A location. If neither a symbol nor the unwind table gives bounds,
+	 * it is the one asked about, and size is 0.
+	 */
 	u64 start;
 	u64 size;
 };

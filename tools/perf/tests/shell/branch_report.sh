@@ -9,7 +9,7 @@
 
 simple=(edges short_stacks_are_not_biased mispredicts_and_cycles functions_and_calls lines paths
 	call_stacks stacks_with_gaps_show_no_direction unmapped_and_generated_code
-	selection_and_summary terminal errors)
+	stripped_functions selection_and_summary terminal errors)
 simple_cases report "${simple[@]}"
 
 two_builds()

@@ -144,6 +144,17 @@ def separate_debug_file(program, other):
     same(found(), {(None, None)})
 
 
+def stripped_functions(program):
+    """With no symbols, the unwind table still tells one function from the next."""
+    stacks = program.stacks(100)
+    output("objcopy", "--strip-all", program.path, "app")
+    offset, address, _ = program.segment
+    table = rows(program.write("a.data", stacks, path=os.path.abspath("app")), "function")
+    same({place(row["function"]): row["count"] for row in table},
+         Counter((None, step.source - program.places[step.source][1] - address + offset)
+                 for step in steps_of(stacks)))
+
+
 def paths(program):
     stacks = program.stacks(200)
     path = program.write("a.data", stacks)
