@@ -306,9 +306,21 @@ static bool starts_rows(struct parser *parser, const char *text)
 	return true;
 }
 
+/* A spreadsheet's #REF! or #N/A in the first column is a damaged row. */
+static bool is_comment(const char *text)
+{
+	size_t word;
+
+	text += strspn(text, " \t");
+	if (*text++ != '#')
+		return false;
+	word = strspn(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZ/0");
+	return !word || (text[word] != '!' && text[word] != '?' && strncmp(text, "N/A", 3) != 0);
+}
+
 static int take_line(struct parser *parser, const char *text)
 {
-	bool comment = text[strspn(text, " \t")] == '#';
+	bool comment = is_comment(text);
 
 	if (!text[strspn(text, BLANKS)] || (comment && parser->in_rows))
 		return 0;

@@ -8,8 +8,9 @@
 #include <linux/time64.h>
 #include "branch/profile/log-fields.h"
 
-#define MAX_NUMBER	64
-#define GROUP_DIGITS	3
+#define MAX_NUMBER		64
+#define GROUP_DIGITS		3
+#define MAX_EXACT_DOUBLE	(1ULL << 53)
 
 static const struct {
 	const char *names;
@@ -19,7 +20,6 @@ static const struct {
 	{ "us \u00b5s \u03bcs usec usecs micros microsecond microseconds", NSEC_PER_USEC },
 	{ "ms msec msecs millis millisecond milliseconds", NSEC_PER_MSEC },
 	{ "s sec secs second seconds", NSEC_PER_SEC },
-	{ "min mins minute minutes", 60 * NSEC_PER_SEC },
 };
 
 static struct branch_log_field span(const char *start, const char *end)
@@ -113,6 +113,10 @@ bool branch_log_field__id(struct branch_log_field field, u64 *id)
 		return false;
 	errno = 0;
 	*id = strtoull(field.text, &end, hex ? 16 : 10);
+	/* Data frames write whole numbers so, and round those that a double cannot hold. */
+	if (!hex && *id < MAX_EXACT_DOUBLE && !strncmp(end, ".0", 2) &&
+	    end + 2 == field.text + field.len)
+		end += 2;
 	return !errno && end == field.text + field.len;
 }
 
