@@ -1,0 +1,268 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Defines uprobe events in tracefs, opens them on the traced tasks, and takes them away again. */
+#ifdef HAVE_BPF_SKEL
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+#include <api/fs/fs.h>
+#include <bpf/bpf.h>
+#include <linux/kernel.h>
+#include <linux/mount.h>
+#include <linux/perf_event.h>
+#include <linux/zalloc.h>
+#include <perf/threadmap.h>
+#include "branch/capture/probe-uprobe.h"
+#include "branch/profile/array.h"
+#include "perf-sys.h"
+#include "util/rlimit.h"
+
+/* perf has its own short list of system calls, which hides the C library's. */
+#ifndef __NR_fsopen
+#define __NR_fsopen	430
+#define __NR_fsconfig	431
+#define __NR_fsmount	432
+#endif
+
+/* Followed by the recorder's pid namespace and its pid. */
+#define GROUP_PREFIX	"perf_branch_"
+#define REMOVAL_TRIES	50
+#define REMOVAL_WAIT_US	10000
+
+struct branch_uprobes {
+	struct perf_thread_map *threads;
+	bool inherit;
+	bool is_anchored;
+	int tracefs, definitions;
+	char group[64];
+	unsigned int nr_events;
+	int *fds;
+	size_t nr_fds;
+};
+
+/* Where tracefs is not mounted, a mount that is attached nowhere leaves the machine as it was. */
+static int open_tracefs(void)
+{
+	const char *mounted = tracefs__mountpoint();
+	int context, fd;
+
+	if (mounted)
+		return open(mounted, O_PATH | O_CLOEXEC);
+	context = syscall(__NR_fsopen, "tracefs", FSOPEN_CLOEXEC);
+	if (context < 0)
+		return -1;
+	fd = syscall(__NR_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) ?:
+	     syscall(__NR_fsmount, context, FSMOUNT_CLOEXEC, 0);
+	close(context);
+	return fd;
+}
+
+static int remove_event(const struct branch_uprobes *uprobes, const char *group, const char *event)
+{
+	return dprintf(uprobes->definitions, "-:%s/%s\n", group, event) < 0 ? -errno : 0;
+}
+
+/* A recorder that is killed leaves its definitions, which do nothing but hold on to their files. */
+static void remove_leftovers(const struct branch_uprobes *uprobes, const char *prefix)
+{
+	int fd = openat(uprobes->tracefs, "events", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	DIR *groups = fd < 0 ? NULL : fdopendir(fd);
+	struct dirent *group;
+
+	while (groups && (group = readdir(groups))) {
+		if (!strncmp(group->d_name, prefix, strlen(prefix)) &&
+		    kill(strtol(group->d_name + strlen(prefix), NULL, 10), 0) && errno == ESRCH)
+			remove_event(uprobes, group->d_name, "");
+	}
+	if (groups)
+		closedir(groups);
+}
+
+int branch_uprobes__new(struct branch_uprobes **result, struct perf_thread_map *threads,
+			bool inherit)
+{
+	struct branch_uprobes *uprobes = zalloc(sizeof(*uprobes));
+	struct stat namespace = {};
+	int err, length;
+
+	if (!uprobes)
+		return branch_memory__exhausted();
+	uprobes->threads = threads;
+	uprobes->inherit = inherit;
+	uprobes->tracefs = open_tracefs();
+	/* Never with O_TRUNC, which removes the probes of every user. */
+	uprobes->definitions = uprobes->tracefs < 0 ? -1 :
+			       openat(uprobes->tracefs, "uprobe_events", O_WRONLY | O_APPEND | O_CLOEXEC);
+	if (uprobes->definitions < 0) {
+		err = -errno;
+		pr_err("Error: cannot open uprobe_events in tracefs: %m.\n%s\n",
+		       err == -ENOENT || err == -ENODEV ?
+		       "Use a kernel built with CONFIG_UPROBE_EVENTS=y." :
+		       "Run as root: probes need more than CAP_BPF and CAP_PERFMON.");
+		branch_uprobes__delete(uprobes);
+		return err;
+	}
+
+	stat("/proc/self/ns/pid", &namespace);
+	length = scnprintf(uprobes->group, sizeof(uprobes->group), GROUP_PREFIX "%lx_",
+			   (unsigned long)namespace.st_ino);
+	remove_leftovers(uprobes, uprobes->group);
+	scnprintf(uprobes->group + length, sizeof(uprobes->group) - length, "%d", getpid());
+	remove_event(uprobes, uprobes->group, "");
+	*result = uprobes;
+	return 0;
+}
+
+static int define_place(struct branch_uprobes *uprobes, const char *event, bool is_return,
+			const struct branch_uprobe_place *place)
+{
+	/* A definition cannot quote a path. */
+	int fd = open(place->path, O_RDONLY | O_CLOEXEC), err = 0;
+
+	if (fd < 0)
+		return -errno;
+	if (dprintf(uprobes->definitions, "%c:%s/%s /proc/self/fd/%d:0x%" PRIx64 "(0x%" PRIx64 ")\n",
+		    is_return ? 'r' : 'p', uprobes->group, event, fd, place->offset,
+		    place->semaphore) < 0)
+		err = -errno;
+	close(fd);
+	/* The event has this place already. */
+	return err == -EEXIST ? 0 : err;
+}
+
+/* Returns the id of the new event. */
+static int define(struct branch_uprobes *uprobes, const struct branch_uprobe_group *group)
+{
+	char event[16], path[128], text[16] = "";
+	int fd, err = 0;
+
+	scnprintf(event, sizeof(event), "probe%u", uprobes->nr_events++);
+	for (size_t i = 0; i < group->nr_places && !err; i++)
+		err = define_place(uprobes, event, group->is_return, &group->places[i]);
+	if (err)
+		return err;
+
+	scnprintf(path, sizeof(path), "events/%s/%s/id", uprobes->group, event);
+	fd = openat(uprobes->tracefs, path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return -errno;
+	err = read(fd, text, sizeof(text) - 1) < 0 ? -errno : 0;
+	close(fd);
+	return err ?: strtol(text, NULL, 10);
+}
+
+static int keep_fd(struct branch_uprobes *uprobes, int fd)
+{
+	if (!branch_array__grow(&uprobes->fds, uprobes->nr_fds)) {
+		close(fd);
+		return -ENOMEM;
+	}
+	uprobes->fds[uprobes->nr_fds++] = fd;
+	return 0;
+}
+
+/* Opens the event on each thread that is still there. */
+static int open_event(struct branch_uprobes *uprobes, struct perf_event_attr *attr)
+{
+	enum rlimit_action limit = NO_CHANGE;
+	size_t before = uprobes->nr_fds;
+	int err = 0;
+
+	attr->size = sizeof(*attr);
+	/* Its probes fire all the same, and it adds nothing to a context switch. */
+	attr->disabled = 1;
+	for (int i = 0; i < perf_thread_map__nr(uprobes->threads) && !err; i++) {
+		pid_t tid = perf_thread_map__pid(uprobes->threads, i);
+		int fd;
+
+		do {
+			fd = sys_perf_event_open(attr, tid, tid < 0 ? 0 : -1, -1, PERF_FLAG_FD_CLOEXEC);
+		} while (fd < 0 && errno == EMFILE && rlimit__increase_nofile(&limit));
+		if (fd >= 0)
+			err = keep_fd(uprobes, fd);
+		else if (errno != ESRCH)
+			err = -errno;
+	}
+	return err ?: uprobes->nr_fds == before ? -ESRCH : 0;
+}
+
+/*
+ * At a context switch, the kernel may swap the events of two tasks that inherited the
+ * same ones. A task that exits then takes the other's probes with it. Since Linux 6.12 an
+ * inherited event with PERF_SAMPLE_READ forbids the swap. Before, an event that is not
+ * inherited does, for the children of the tasks that have it.
+ */
+static int anchor(struct branch_uprobes *uprobes)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_DUMMY,
+		.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID,
+		.inherit = 1,
+	};
+	int err;
+
+	if (!uprobes->inherit || uprobes->is_anchored)
+		return 0;
+	uprobes->is_anchored = true;
+	err = open_event(uprobes, &attr);
+	attr.inherit = 0;
+	return err == -EINVAL ? open_event(uprobes, &attr) : err;
+}
+
+static int attach(struct branch_uprobes *uprobes, const struct branch_uprobe_group *group)
+{
+	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = group->cookie);
+	struct perf_event_attr attr = { .type = PERF_TYPE_TRACEPOINT, .inherit = uprobes->inherit };
+	int id = define(uprobes, group), err, link;
+
+	if (id < 0)
+		return id;
+	attr.config = id;
+	err = anchor(uprobes) ?: open_event(uprobes, &attr);
+	if (err)
+		return err;
+	/* The program belongs to the definition, so once serves every thread. */
+	link = bpf_link_create(group->program_fd, uprobes->fds[uprobes->nr_fds - 1], BPF_PERF_EVENT,
+			       &options);
+	return link < 0 ? link : keep_fd(uprobes, link);
+}
+
+int branch_uprobes__attach(struct branch_uprobes *uprobes, const struct branch_uprobe_group *group)
+{
+	int err = attach(uprobes, group);
+
+	if (err)
+		pr_err("Error: cannot set a probe on '%s': %s.\n%s\n", group->name, strerror(-err),
+		       err == -ESRCH ? "Give the id of a running task." :
+		       err == -EACCES || err == -EPERM ? "Run as root." :
+		       err == -EMFILE ? "Raise the limit on open files with 'ulimit -n'." :
+		       "The kernel cannot probe every instruction. Try another function.");
+	return err;
+}
+
+void branch_uprobes__delete(struct branch_uprobes *uprobes)
+{
+	if (!uprobes)
+		return;
+	while (uprobes->nr_fds)
+		close(uprobes->fds[--uprobes->nr_fds]);
+	/* The kernel frees the events of a task that is exiting a little later. */
+	for (int tries = 0; uprobes->nr_events && tries < REMOVAL_TRIES; tries++) {
+		if (remove_event(uprobes, uprobes->group, "") != -EBUSY)
+			break;
+		usleep(REMOVAL_WAIT_US);
+	}
+	if (uprobes->definitions >= 0)
+		close(uprobes->definitions);
+	if (uprobes->tracefs >= 0)
+		close(uprobes->tracefs);
+	free(uprobes->fds);
+	free(uprobes);
+}
+#endif /* HAVE_BPF_SKEL */

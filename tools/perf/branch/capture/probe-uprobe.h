@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Runs BPF programs at places in user code, in the traced tasks and in those that they
+ * start, and in no others. libbpf's uprobes follow one process or all of them, but an
+ * event that is defined in tracefs can be inherited.
+ */
+#ifndef PERF_BRANCH_CAPTURE_PROBE_UPROBE_H
+#define PERF_BRANCH_CAPTURE_PROBE_UPROBE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <linux/types.h>
+
+struct branch_uprobes;
+struct perf_thread_map;
+
+struct branch_uprobe_place {
+	const char *path;
+	u64 offset;
+	u64 semaphore;		/* of a USDT probe, or 0 */
+};
+
+/* Places that run one program with one cookie. The program should return 0. */
+struct branch_uprobe_group {
+	const char *name;	/* for messages */
+	const struct branch_uprobe_place *places;
+	size_t nr_places;
+	bool is_return;
+	int program_fd;
+	u64 cookie;
+};
+
+/* @threads is an evlist's: a thread of -1 stands for every task. These print their own errors. */
+int branch_uprobes__new(struct branch_uprobes **uprobes, struct perf_thread_map *threads,
+			bool inherit);
+int branch_uprobes__attach(struct branch_uprobes *uprobes, const struct branch_uprobe_group *group);
+/* When this returns, none of the programs is still running. */
+void branch_uprobes__delete(struct branch_uprobes *uprobes);
+
+#endif /* PERF_BRANCH_CAPTURE_PROBE_UPROBE_H */
