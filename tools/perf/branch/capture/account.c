@@ -10,6 +10,7 @@ static const struct {
 	const char *text;
 } drops[BRANCH_NR_DROPS] = {
 	[BRANCH_DROP_FILTER]	  = { "filter", "rejected by the filter" },
+	[BRANCH_DROP_UNDECIDED]	  = { "undecided", "undecided by the filter" },
 	[BRANCH_DROP_KERNEL_MODE] = { "kernel_mode", "in kernel mode" },
 	[BRANCH_DROP_32_BIT]	  = { "32_bit", "in 32-bit code" },
 	[BRANCH_DROP_UNATTACHED]  = { "unattached", "in a thread that started while attaching" },
@@ -93,6 +94,10 @@ void branch_account__warn(const struct branch_account *account)
 	if (account->throttles)
 		pr_warning("Warning: the kernel paused sampling %" PRIu64 " times to keep within kernel.perf_event_max_sample_rate.\n",
 			   account->throttles);
+	if (counters->dropped[BRANCH_DROP_UNDECIDED])
+		pr_warning("Warning: the filter left samples undecided, for want of a mapping, a binary's symbols or a task's name.\n");
+	if (!account->kept && counters->dropped[BRANCH_DROP_FILTER])
+		pr_warning("Warning: the filter kept no sample. Widen it, or sample for longer or more often.\n");
 	if (!account->kept && counters->dropped[BRANCH_DROP_32_BIT])
 		pr_warning("Warning: nothing was kept. The software source runs only 64-bit code.\n");
 }

@@ -14,7 +14,9 @@
 #include <linux/zalloc.h>
 #include "branch/capture/account.h"
 #include "branch/capture/bpf.h"
+#include "branch/capture/splice.h"
 #include "branch/lookahead/table.h"
+#include "util/bpf_skel/branch_facts.h"
 #include "util/bpf_skel/branch_forms.h"
 #include "util/bpf_skel/branch_sample.skel.h"
 #include "util/cap.h"
@@ -106,6 +108,8 @@ static int prepare_programs(struct branch_bpf *bpf)
 	bpf_program__set_autoload(skel->progs.branch_hw, bpf->options.programs & BRANCH_PROGRAM_HW);
 	bpf_map__set_max_entries(skel->maps.counters, bpf->nr_cpus);
 	skel->rodata->sample_type = bpf->options.sample_type;
+	skel->rodata->hw_depth = bpf->options.depth ?: BRANCH_MAX_DEPTH;
+	skel->rodata->branch_filter_needs = branch_splice__needs(bpf->options.filter);
 	return bpf->options.programs & BRANCH_PROGRAM_SOFT ? prepare_emulator(bpf) : 0;
 }
 
@@ -183,13 +187,18 @@ static int load(struct branch_bpf *bpf)
 	bpf->nr_cpus = libbpf_num_possible_cpus();
 	if (bpf->nr_cpus < 0)
 		return branch_bpf__load_error(bpf->nr_cpus);
+	err = branch_splice__init();
+	if (err)
+		return branch_bpf__load_error(err);
 	bpf->skel = branch_sample_bpf__open();
 	if (!bpf->skel)
 		return branch_bpf__load_error(-errno);
 	err = prepare_programs(bpf);
 	if (err)
 		return err;
-	err = branch_sample_bpf__load(bpf->skel);
+	/* A software sample's ip is where its burst ends. */
+	err = branch_splice__load(bpf->skel->skeleton, bpf->options.filter,
+				  bpf->options.programs & BRANCH_PROGRAM_SOFT ? BRANCH_HAS(IP) : 0);
 	if (err)
 		return branch_bpf__load_error(err);
 	return map_buffers(bpf) ?: check_mappings(bpf);
@@ -220,6 +229,11 @@ void branch_bpf__delete(struct branch_bpf *bpf)
 		munmap((void *)bpf->counters, counters_size(bpf));
 	branch_sample_bpf__destroy(bpf->skel);
 	free(bpf);
+}
+
+struct bpf_object *branch_bpf__object(const struct branch_bpf *bpf)
+{
+	return bpf->skel->obj;
 }
 
 /* libbpf's own way to attach would enable the event, and later close perf's descriptor. */

@@ -11,7 +11,9 @@
 #include "util/bpf_skel/branch_vma.h"
 #include "util/debug.h"
 
+struct bpf_object;
 struct branch_bpf;
+struct branch_filter;
 
 enum branch_program {
 	BRANCH_PROGRAM_SOFT	= 1 << 0,
@@ -20,6 +22,7 @@ enum branch_program {
 
 struct branch_bpf_options {
 	u32 programs;		/* a mask of enum branch_program */
+	const struct branch_filter *filter;	/* or NULL */
 	u64 sample_type;
 	u32 depth;
 	u32 types;		/* of a burst: a bit for each PERF_BR_* */
@@ -33,6 +36,7 @@ struct branch_bpf_options {
 #ifdef HAVE_BPF_SKEL
 int branch_bpf__load(struct branch_bpf **bpf, const struct branch_bpf_options *options);
 void branch_bpf__delete(struct branch_bpf *bpf);
+struct bpf_object *branch_bpf__object(const struct branch_bpf *bpf);
 
 /* Runs the source's program on each sample of an open event. Prints nothing. */
 int branch_bpf__attach(struct branch_bpf *bpf, int event_fd);
@@ -59,6 +63,11 @@ static inline int branch_bpf__load(struct branch_bpf **bpf __maybe_unused,
 
 static inline void branch_bpf__delete(struct branch_bpf *bpf __maybe_unused)
 {
+}
+
+static inline struct bpf_object *branch_bpf__object(const struct branch_bpf *bpf __maybe_unused)
+{
+	return NULL;
 }
 
 static inline int branch_bpf__attach(struct branch_bpf *bpf __maybe_unused,

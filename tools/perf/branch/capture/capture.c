@@ -7,7 +7,9 @@
 #include <linux/err.h>
 #include "branch/capture/capture.h"
 #include "branch/capture/events.h"
+#include "branch/capture/filtering.h"
 #include "branch/capture/sample.h"
+#include "branch/capture/sieve.h"
 #include "branch/capture/source.h"
 #include "util/debug.h"
 #include "util/event.h"
@@ -20,7 +22,7 @@ int branch_capture__no_memory(void)
 	return -ENOMEM;
 }
 
-int branch_capture__emit(struct branch_capture *capture, const union perf_event *event)
+static int deliver(struct branch_capture *capture, const union perf_event *event)
 {
 	bool is_sample = event->header.type == PERF_RECORD_SAMPLE;
 
@@ -31,6 +33,33 @@ int branch_capture__emit(struct branch_capture *capture, const union perf_event 
 	else if (is_sample)
 		capture->account.kept++;
 	return capture->sink_err;
+}
+
+int branch_capture__emit(struct branch_capture *capture, const union perf_event *event)
+{
+	int held = capture->sieve ? branch_sieve__offer(capture->sieve, event) : 0;
+
+	if (held < 0 && !capture->sink_err)
+		capture->sink_err = branch_capture__no_memory();
+	return held > 0 ? capture->sink_err : deliver(capture, event);
+}
+
+static void take_verdict(void *arg, const union perf_event *sample, enum branch_verdict verdict)
+{
+	struct branch_capture *capture = arg;
+
+	if (verdict == BRANCH_VERDICT_KEEP)
+		deliver(capture, sample);
+	else if (verdict == BRANCH_VERDICT_DROP)
+		capture->account.counters.dropped[BRANCH_DROP_FILTER]++;
+	else
+		capture->account.counters.dropped[BRANCH_DROP_UNDECIDED]++;
+}
+
+void branch_capture__settle(struct branch_capture *capture, u64 time)
+{
+	if (capture->sieve)
+		branch_sieve__settle(capture->sieve, time, take_verdict, capture);
 }
 
 static int take_record(void *arg, const struct branch_record *record)
@@ -87,6 +116,7 @@ int branch_capture__open(struct branch_capture *capture, struct branch_capture_o
 	if (!capture->evlist || !capture->scratch)
 		return branch_capture__no_memory();
 
+	branch_filtering__ask_for_fields(capture);
 	err = branch_source__choose(capture);
 	err = err ?: capture->source->prepare(capture);
 	err = err ?: branch_events__target(capture);
@@ -94,7 +124,9 @@ int branch_capture__open(struct branch_capture *capture, struct branch_capture_o
 					      &options->record.target, options->command,
 					      sink->owns_stdout);
 	err = err ?: branch_events__configure(capture);
+	err = err ?: branch_filtering__check(capture);
 	err = err ?: load_bpf(capture);
+	err = err ?: branch_filtering__start(capture);
 	err = err ?: branch_events__open(capture);
 	err = err ?: create_session(capture);
 	return err ?: sink->open ? sink->open(sink, capture) : 0;
@@ -119,6 +151,8 @@ void branch_capture__print_account(const struct branch_capture *capture)
 		return;
 	branch_account__fprintf(&account, stderr);
 	branch_account__warn(&account);
+	if (capture->sieve)
+		branch_sieve__warn(capture->sieve);
 }
 
 int branch_capture__close(struct branch_capture *capture)
@@ -126,6 +160,7 @@ int branch_capture__close(struct branch_capture *capture)
 	int status = capture->workload.status;
 
 	branch_workload__exit(&capture->workload);
+	branch_sieve__delete(capture->sieve);
 	perf_session__delete(capture->session);
 	evlist__delete(capture->evlist);
 	branch_bpf__delete(capture->bpf);

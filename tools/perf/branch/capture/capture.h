@@ -32,6 +32,7 @@ struct branch_capture {
 
 	struct branch_bpf_options bpf_options;
 	struct branch_bpf *bpf;	/* NULL if no program is needed */
+	struct branch_sieve *sieve;	/* NULL unless user space has to help the filter */
 
 	/* User space's share: branch_capture__account() adds BPF's. */
 	struct branch_account account;
@@ -50,8 +51,10 @@ void branch_capture__print_account(const struct branch_capture *capture);
 /* Ends the command if it is still running. Returns its exit status, or 0 if we ended it. */
 int branch_capture__close(struct branch_capture *capture);
 
-/* Counts a record and passes it to the sink. */
+/* Counts a record and passes it to the sink, now or once the filter has decided. */
 int branch_capture__emit(struct branch_capture *capture, const union perf_event *event);
+/* Passes on or drops the undecided samples older than @time: see branch_sieve__settle(). */
+void branch_capture__settle(struct branch_capture *capture, u64 time);
 /* The account so far. */
 struct branch_account branch_capture__account(const struct branch_capture *capture);
 /* Prints that memory is short, and returns -ENOMEM. */

@@ -18,6 +18,8 @@
 
 /* The most that a recorder which is killed can lose. */
 #define ROUND_NS		(200 * NSEC_PER_MSEC)
+/* The kernel is waiting for a file's symbols, which vanish with a container. */
+#define SIEVE_ROUND_NS		(20 * NSEC_PER_MSEC)
 #define STATUS_AFTER_NS		(2 * NSEC_PER_SEC)
 
 struct loop {
@@ -50,6 +52,7 @@ static void take_kernel_record(struct branch_capture *capture, union perf_event 
 static void drain(struct branch_capture *capture)
 {
 	struct evlist *evlist = capture->evlist;
+	u64 began = rdclock();
 
 	for (int i = 0; i < evlist->core.nr_mmaps; i++) {
 		struct perf_mmap *map = &evlist->mmap[i].core;
@@ -67,6 +70,7 @@ static void drain(struct branch_capture *capture)
 	}
 	if (capture->bpf)
 		branch_bpf__drain(capture->bpf);
+	branch_capture__settle(capture, began);
 }
 
 static int finish_round(struct branch_capture *capture)
@@ -164,7 +168,8 @@ static int start(struct loop *loop)
 static bool wait_for_records(struct loop *loop)
 {
 	struct branch_capture *capture = loop->capture;
-	u64 now = rdclock(), next = loop->enable_ns ?: loop->end_ns, wait = ROUND_NS;
+	u64 now = rdclock(), next = loop->enable_ns ?: loop->end_ns;
+	u64 wait = capture->sieve ? SIEVE_ROUND_NS : ROUND_NS;
 
 	if (branch_workload__is_over(&capture->workload))
 		return false;
@@ -203,6 +208,7 @@ int branch_capture__run(struct branch_capture *capture)
 	if (loop.has_status)
 		fputs("\033[K", stderr);
 	drain(capture);
+	branch_capture__settle(capture, ~0ULL);
 	branch_tracking__losses(capture);
 	finish_round(capture);
 	return capture->sink_err;

@@ -6,10 +6,13 @@
 #include <linux/types.h>
 #include "util/record.h"
 
+struct branch_filter;
+
 struct branch_capture_options {
 	struct record_opts record;	/* those shared with perf record */
 	const char *source;		/* "hw", "soft", or "auto" or NULL to choose */
 	char *events;			/* each -e, joined by commas */
+	struct branch_filter *filter;	/* or NULL */
 	const char *cgroups;
 	const char *delay;
 	unsigned int depth;		/* 0 for the source's own */

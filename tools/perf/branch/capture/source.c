@@ -6,6 +6,7 @@
 #include "branch/capture/capture.h"
 #include "branch/capture/hw.h"
 #include "branch/capture/source.h"
+#include "branch/filter/filter.h"
 #include "util/callchain.h"
 #include "util/debug.h"
 
@@ -18,6 +19,7 @@ static void plan_hardware(struct branch_capture *capture)
 		.freq = record->user_freq != UINT_MAX ? record->user_freq : 0,
 		.branch_type = record->branch_stack,
 		.call_stack = callchain_param.enabled && callchain_param.record_mode == CALLCHAIN_LBR,
+		.varying_period = branch_filter__needs(capture->options->filter) & BRANCH_HAS(PERIOD),
 	};
 
 	branch_hw__plan(&capture->plan, &wishes);

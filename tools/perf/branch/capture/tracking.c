@@ -83,8 +83,8 @@ int branch_tracking__losses(struct branch_capture *capture)
 	struct evsel *evsel = evlist__first(capture->evlist);
 
 	emit_lost(capture, evsel, before.counters.dropped[BRANCH_DROP_BUFFER], 0);
-	emit_lost(capture, evsel, before.counters.dropped[BRANCH_DROP_FILTER],
-		  PERF_RECORD_MISC_LOST_SAMPLES_BPF);
+	emit_lost(capture, evsel, before.counters.dropped[BRANCH_DROP_FILTER] +
+		  before.counters.dropped[BRANCH_DROP_UNDECIDED], PERF_RECORD_MISC_LOST_SAMPLES_BPF);
 
 	evlist__for_each_entry(capture->evlist, evsel) {
 		u64 lost = branch_events__lost(evsel);

@@ -32,6 +32,8 @@ void branch_capture_options__set_command(struct branch_capture_options *options,
 void branch_capture_options__exit(struct branch_capture_options *options)
 {
 	zfree(&options->events);
+	branch_filter__delete(options->filter);
+	options->filter = NULL;
 }
 
 int branch_capture_options__parse_event(const struct option *opt, const char *text, int unset)

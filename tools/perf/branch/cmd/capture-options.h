@@ -5,6 +5,7 @@
 
 #include <subcmd/parse-options.h>
 #include "branch/capture/options.h"
+#include "branch/filter/filter.h"
 #include "util/callchain.h"
 #include "util/debug.h"
 #include "util/evlist.h"
@@ -23,6 +24,7 @@ int branch_capture_options__parse_duration(const struct option *opt, const char 
 
 /* Those that a command which also reads recordings has from elsewhere. */
 #define BRANCH_CAPTURE_SHARED_OPTIONS(o)						\
+	OPT_BRANCH_FILTER(&(o)->filter),						\
 	OPT_STRING('C', "cpu", &(o)->record.target.cpu_list, "cpus", "sample these CPUs"),	\
 	OPT_BOOLEAN('q', "quiet", &quiet, "print only errors on standard error"),	\
 	OPT_INCR('v', "verbose", &verbose, "be more verbose")

@@ -40,6 +40,11 @@ static int check_facts(const struct filter_node *node, const struct branch_filte
 				  source->advice ?: usual_advice(lacks, source));
 }
 
+static bool is_cgroup(const struct filter_node *node)
+{
+	return node->term && node->term->fact == BRANCH_FACT_CGROUP;
+}
+
 static int find_cgroup(struct filter_node *node)
 {
 	struct cgroup cgroup = { .name = filter_span__dup(&node->string) };
@@ -69,15 +74,14 @@ static struct filter_span trim_slashes(struct filter_span path)
 
 void branch_filter__add_cgroup(struct branch_filter *filter, const char *path, u64 id)
 {
-	struct filter_node *node;
-
 	if (!(branch_filter__needs(filter) & BRANCH_HAS(CGROUP)))
 		return;
 	path += strspn(path, "/");
-	branch_filter__for_each_test(filter, node) {
+	for (unsigned int i = 0; i < filter->nr.nodes; i++) {
+		struct filter_node *node = &filter->nodes[i];
 		struct filter_span wanted = trim_slashes(node->string);
 
-		if (node->term->fact == BRANCH_FACT_CGROUP && filter_span__equals(&wanted, path))
+		if (is_cgroup(node) && filter_span__equals(&wanted, path))
 			node->value = id;
 	}
 }
@@ -204,15 +208,14 @@ static void warn_if_never_true(struct branch_filter *filter, unsigned int depth)
 
 int branch_filter__check(struct branch_filter *filter, const struct branch_filter_source *source)
 {
-	struct filter_node *node;
-
 	if (!filter)
 		return 0;
 
-	branch_filter__for_each_test(filter, node) {
-		int err = check_facts(node, source);
+	for (unsigned int i = 0; i < filter->nr.nodes; i++) {
+		struct filter_node *node = &filter->nodes[i];
+		int err = node->term ? check_facts(node, source) : 0;
 
-		if (!err && node->term->fact == BRANCH_FACT_CGROUP) {
+		if (!err && is_cgroup(node)) {
 			node->value = NO_CGROUP;
 			err = source->recorded ? 0 : find_cgroup(node);
 		}

@@ -104,13 +104,6 @@ struct branch_filter_sample {
 	void				*arg;
 };
 
-enum branch_verdict {
-	BRANCH_VERDICT_DROP,
-	/* The answer depends on something unknown. Count such samples apart. */
-	BRANCH_VERDICT_UNDECIDED,
-	BRANCH_VERDICT_KEEP,
-};
-
 enum branch_verdict branch_filter__evaluate(const struct branch_filter *filter,
 					    struct branch_filter_sample *sample);
 

@@ -70,7 +70,7 @@ struct filter_term {
 extern const struct filter_term filter_terms[];
 extern const struct filter_name filter_errnos[];
 
-#define filter_terms__for_each(term) for (term = filter_terms; term->name; term++)
+#define filter_terms__for_each(term) for ((term) = filter_terms; (term)->name; (term)++)
 
 /* The word at @name, of @len bytes, is @keyword in any letter case. */
 bool filter_word__is(const char *name, size_t len, const char *keyword);

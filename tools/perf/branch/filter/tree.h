@@ -70,10 +70,6 @@ struct branch_filter {
 	char			*fields[BRANCH_FILTER_MAX_FIELDS];
 };
 
-#define branch_filter__for_each_test(filter, node)					\
-	for (node = (filter)->nodes; node < (filter)->nodes + (filter)->nr.nodes; node++)	\
-		if (node->term)
-
 static inline bool filter_node__counts(const struct filter_node *node)
 {
 	return node->term->traits & FILTER_QUANTIFIER;

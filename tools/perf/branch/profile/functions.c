@@ -2,18 +2,23 @@
 /* Reads all the function symbols of a binary, from its ELF files or from kallsyms. */
 #include <errno.h>
 #include <limits.h>
+#include <link.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <unistd.h>
+#include <internal/lib.h>
 #include <linux/kernel.h>
 #include <linux/string.h>
 #include <symbol/kallsyms.h>
+#include "branch/profile/array.h"
 #include "branch/profile/binary.h"
 #include "branch/profile/functions.h"
 #include "branch/profile/image.h"
 #include "util/dso.h"
 #include "util/map.h"
 #include "util/symbol.h"
-#include "util/util.h"
 
 #define KALLSYMS	"/proc/kallsyms"
 /* kallsyms has no sizes. The last function of a module is taken to end within this. */
@@ -28,25 +33,25 @@ struct kallsym {
 
 struct kallsyms {
 	struct kallsym	*symbols;
-	size_t		nr, allocated;
+	size_t		nr;
 };
 
 /* Has perf find the debug file and read the symbols, but not merge or demangle them. */
-static int load_raw_symbols(const struct branch_binary *binary, const char *path, struct map **map)
+static struct map *load_raw_symbols(const char *path, const char *symfs)
 {
-	const char *symfs = branch_binaries__options(binary->set)->symfs;
 	struct symbol_conf saved = symbol_conf;
-	int nr = -1;
+	struct map *map;
 
 	symbol_conf.demangle = false;
 	symbol_conf.allow_aliases = true;
 	symbol_conf.symfs = symfs && strstarts(path, symfs) ? symfs : "";
 	symbol__elf_init();
-	*map = dso__new_map(path + strlen(symbol_conf.symfs));
-	if (*map)
-		nr = dso__load(map__dso(*map), *map);
+	map = dso__new_map(path + strlen(symbol_conf.symfs));
+	/* A stripped file has no functions, which is not the same as having no file. */
+	if (map)
+		dso__load(map__dso(map), map);
 	symbol_conf = saved;
-	return nr;
+	return map;
 }
 
 /* A label without a size ends where its aliases do. */
@@ -59,29 +64,47 @@ static u64 symbol_end(struct symbol *symbol)
 	return alias && alias->start == symbol->start ? alias->end : symbol->end;
 }
 
-static int list_elf(struct branch_binary *binary, const struct branch_image *image,
-		    branch_code_visitor visit, void *arg)
+/* Lists the ELF file @path by offsets in @binary, or with NULL in the file itself. */
+static int list_elf(const char *path, struct branch_binary *binary, branch_code_visitor visit,
+		    void *arg)
 {
 	struct map *map;
 	int err = 0;
 
-	/* A stripped file has no functions, which is not the same as having no file. */
-	load_raw_symbols(binary, image->path, &map);
+	map = load_raw_symbols(path, binary ? branch_binaries__options(binary->set)->symfs : NULL);
 	if (!map)
 		return -ENOMEM;
 
 	for (struct symbol *symbol = dso__first_symbol(map__dso(map)); symbol && !err;
 	     symbol = dso__next_symbol(symbol)) {
-		struct branch_named_code code = { .name = symbol->name };
+		struct branch_named_code code = { .name = symbol->name, .start = symbol->start };
 		u64 address;
 
-		if (!branch_image__address(image, symbol->start, &address) ||
-		    !branch_binary__offset(binary, address, &code.start))
+		if (binary &&
+		    (!branch_image__address(branch_binary__image(binary), symbol->start, &address) ||
+		     !branch_binary__offset(binary, address, &code.start)))
 			continue;
 		code.end = code.start + (symbol_end(symbol) - symbol->start);
 		err = visit(arg, &code);
 	}
 	map__put(map);
+	return err;
+}
+
+int branch_vdso__list_functions(branch_code_visitor visit, void *arg)
+{
+	unsigned long start = getauxval(AT_SYSINFO_EHDR);
+	const ElfW(Ehdr) *header = (void *)start;
+	int fd = header ? memfd_create("vdso", MFD_CLOEXEC) : -1, err = -ENOENT;
+	char path[32];
+
+	if (fd < 0)
+		return -ENOENT;
+	/* The section headers come last. */
+	scnprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	if (writen(fd, header, header->e_shoff + header->e_shnum * header->e_shentsize) > 0)
+		err = list_elf(path, NULL, visit, arg);
+	close(fd);
 	return err;
 }
 
@@ -94,7 +117,7 @@ static int add_kallsym(void *arg, const char *name, char type, u64 address)
 	/* Hidden by kptr_restrict. */
 	if (!address)
 		return 0;
-	if (realloc_array_as_needed(all->symbols, all->allocated, all->nr, NULL))
+	if (!branch_array__grow(&all->symbols, all->nr))
 		return -ENOMEM;
 
 	symbol = &all->symbols[all->nr];
@@ -232,7 +255,7 @@ int branch_binary__list_functions(struct branch_binary *binary, branch_code_visi
 
 	image = branch_binary__image(binary);
 	if (image)
-		return list_elf(binary, image, visit, arg);
+		return list_elf(image->path, binary, visit, arg);
 
 	if (binary->kind != BRANCH_BINARY_KERNEL || !binary->build_id.size)
 		return -ENOENT;

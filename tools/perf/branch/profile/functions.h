@@ -18,11 +18,13 @@ struct branch_named_code {
 /* Stops the listing by returning a negative errno. */
 typedef int (*branch_code_visitor)(void *arg, const struct branch_named_code *code);
 
-/* By offset in @binary. Both return -ENOENT if there are no symbols to read. */
+/* By offset in @binary. All three return -ENOENT if there are no symbols to read. */
 int branch_binary__list_functions(struct branch_binary *binary, branch_code_visitor visit,
 				  void *arg);
 /* By address, for the running kernel and its modules. */
 int branch_kernel__list_functions(branch_code_visitor visit, void *arg);
+/* By offset, for this process's vDSO. */
+int branch_vdso__list_functions(branch_code_visitor visit, void *arg);
 
 /* The bare name of a binary that is a module, as kallsyms has it. */
 void branch_binary__module_name(const struct branch_binary *binary, char *name, size_t size);

@@ -70,7 +70,7 @@ static size_t source_name_length(const char *symbol)
 
 	/* Not any dot: Go's names are full of them. */
 	for (; *(at += strcspn(at, ".@")); at++) {
-		if (*at == '@' && strcmp(at, "@plt"))
+		if (*at == '@' && strcmp(at, "@plt") != 0)
 			break;
 		for (size_t i = 0; i < ARRAY_SIZE(marks); i++) {
 			size_t len = strlen(marks[i]);

@@ -10,6 +10,7 @@
 #include <linux/bits.h>
 #include <linux/kernel.h>
 #include <linux/zalloc.h>
+#include "branch/profile/array.h"
 #include "branch/profile/binary.h"
 #include "branch/profile/functions.h"
 #include "branch/profile/set-names.h"
@@ -38,7 +39,7 @@ struct edge {
 struct builder {
 	struct branch_matcher	*matcher;
 	struct edge		*edges;
-	size_t			nr, allocated;
+	size_t			nr;
 	/* The sets that all of the binary is in, and those unknown outside the listed code. */
 	u32			everywhere, unknown;
 	/* The module that was matched last, and its sets. */
@@ -70,21 +71,26 @@ void branch_sets__delete(struct branch_sets *sets)
 	free(sets);
 }
 
+static int add_edge(struct builder *builder, struct edge edge)
+{
+	if (!branch_array__grow(&builder->edges, builder->nr))
+		return -ENOMEM;
+	builder->edges[builder->nr++] = edge;
+	return 0;
+}
+
 static int add_range(struct builder *builder, u64 start, u64 end, u64 mask)
 {
-	struct edge *last = builder->nr ? &builder->edges[builder->nr - 1] : NULL;
+	size_t last = builder->nr - 1;
 
 	if (!mask || start >= end)
 		return 0;
-	if (last && last->at == start && last->mask == mask) {
-		last->at = end;
+	if (builder->nr && builder->edges[last].at == start && builder->edges[last].mask == mask) {
+		builder->edges[last].at = end;
 		return 0;
 	}
-	if (realloc_array_as_needed(builder->edges, builder->allocated, builder->nr + 1, NULL))
-		return -ENOMEM;
-	builder->edges[builder->nr++] = (struct edge) { start, mask, 1 };
-	builder->edges[builder->nr++] = (struct edge) { end, mask, -1 };
-	return 0;
+	return add_edge(builder, (struct edge) { start, mask, 1 }) ?:
+	       add_edge(builder, (struct edge) { end, mask, -1 });
 }
 
 static int add_function(void *arg, const struct branch_named_code *code)
@@ -100,7 +106,7 @@ static int add_kernel_function(void *arg, const struct branch_named_code *code)
 	struct builder *builder = arg;
 	u64 mask = BIT_ULL(LISTED);
 
-	if (strcmp(builder->module, code->module ?: "[]")) {
+	if (strcmp(builder->module, code->module ?: "[]") != 0) {
 		scnprintf(builder->module, sizeof(builder->module), "%s", code->module ?: "[]");
 		builder->module_sets = branch_matcher__kernel(builder->matcher, code->module);
 	}
@@ -127,7 +133,8 @@ static void add_bound(struct branch_set_table *table, const struct builder *buil
 
 	if (table->nr && table->bounds[table->nr - 1].start == at)
 		table->nr--;
-	if (!table->nr || memcmp(&table->bounds[table->nr - 1].sets, &bound.sets, sizeof(bound.sets)))
+	if (!table->nr ||
+	    memcmp(&table->bounds[table->nr - 1].sets, &bound.sets, sizeof(bound.sets)) != 0)
 		table->bounds[table->nr++] = bound;
 }
 
@@ -170,6 +177,25 @@ static u32 match_binary(struct branch_matcher *matcher, const struct branch_bina
 	return branch_matcher__kernel(matcher, module);
 }
 
+static int add_doubt(void *arg, const struct branch_named_code *code)
+{
+	struct builder *builder = arg;
+
+	builder->unknown |= branch_matcher__function(builder->matcher, code->name);
+	return 0;
+}
+
+static int add_functions(struct builder *builder, struct branch_binary *binary)
+{
+	if (binary->kind == BRANCH_BINARY_ANON)
+		return 0;
+	if (binary->kind != BRANCH_BINARY_VDSO || branch_binary__find_image(binary))
+		return branch_binary__list_functions(binary, add_function, builder);
+	/* Another kernel's vDSO has the functions of ours, but maybe in other places. */
+	return branch_vdso__list_functions(branch_binaries__options(binary->set)->live ?
+					   add_function : add_doubt, builder);
+}
+
 static int build(struct branch_sets *sets, struct branch_binary *binary,
 		 struct branch_set_table *table)
 {
@@ -186,9 +212,9 @@ static int build(struct branch_sets *sets, struct branch_binary *binary,
 		builder.unknown = all;
 	} else {
 		builder.everywhere = match_binary(&sets->matcher, binary);
-		if (syms && binary->kind != BRANCH_BINARY_ANON)
-			err = branch_binary__list_functions(binary, add_function, &builder);
-		builder.unknown = err ? syms : 0;
+		err = syms ? add_functions(&builder, binary) : 0;
+		if (err)
+			builder.unknown = syms;
 	}
 	if (!err || err == -ENOENT)
 		err = flatten(&builder, table);

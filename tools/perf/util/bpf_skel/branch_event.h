@@ -53,7 +53,7 @@ static __always_inline void branch_describe_task(struct branch_record *record)
 	record->tid = branch_current_tid();
 	record->cpu = bpf_get_smp_processor_id();
 	if (sample_type & PERF_SAMPLE_CGROUP)
-		record->cgroup = bpf_get_current_cgroup_id();
+		record->cgroup = branch_current_cgroup();
 }
 
 /* Fills in all but the time, ip, misc, branches and call chain. */

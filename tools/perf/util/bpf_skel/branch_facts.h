@@ -13,7 +13,6 @@
 #define BRANCH_FILTER_MAX_COUNTS	16	/* uses of any(), all() and count() */
 #define BRANCH_FILTER_MAX_SETS		32	/* distinct sym() and dso() */
 #define BRANCH_FILTER_MAX_FIELDS	8	/* distinct args.FIELD */
-#define BRANCH_FILTER_MAX_ENTRIES	512	/* of a stack that is filtered in the kernel */
 #define BRANCH_COMM_LEN			16
 
 enum branch_fact {
@@ -97,6 +96,13 @@ struct branch_facts {
 	char	comm[BRANCH_COMM_LEN];
 	/* How many entries each any(), all() and count() has counted so far. */
 	__u32	counts[BRANCH_FILTER_MAX_COUNTS];
+};
+
+enum branch_verdict {
+	BRANCH_VERDICT_DROP,
+	/* The answer depends on something unknown. Count such samples apart. */
+	BRANCH_VERDICT_UNDECIDED,
+	BRANCH_VERDICT_KEEP,
 };
 
 /* The masks of the sets that an address is in, and of those that it may be in. */

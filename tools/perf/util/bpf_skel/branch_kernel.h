@@ -108,6 +108,7 @@ struct perf_sample_data___branch {
 	__u64 sample_flags;
 	union { __u64 full; } __relocated weight;
 	union { __u64 val; } __relocated data_src;
+	__u64 time;
 	__u64 addr;
 	__u64 txn;
 	__u64 phys_addr;

@@ -27,6 +27,7 @@ enum branch_end {
 /* Why a sample was not kept. */
 enum branch_drop {
 	BRANCH_DROP_FILTER,
+	BRANCH_DROP_UNDECIDED,
 	BRANCH_DROP_KERNEL_MODE,
 	BRANCH_DROP_32_BIT,
 	BRANCH_DROP_UNATTACHED,

@@ -1,25 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The programs that run on each sample: one for each branch source. Only one is loaded. */
 #include "branch_event.h"
+#include "branch_filter_event.h"
 #include "branch_output.h"
 #include "branch_vma.h"
 #ifdef __TARGET_ARCH_x86
 #include "branch_burst.h"
 
 /* The file declares a layout that the kernel would not write, so this always returns 0. */
-SEC("perf_event")
+FILTERED_SEC("perf_event")
 int branch_soft(struct bpf_perf_event_data *ctx)
 {
 	struct branch_counters *count = branch_counters();
+	struct branch_filter_scratch *filter = branch_filter_scratch();
 	struct emu *emu = branch_emulator();
 
-	if (!count || !emu)
+	if (!count || !filter || !emu)
 		return 0;
 	count->seen++;
 	if (!burst_is_possible(count, &ctx->regs))
 		return 0;
+	if (!branch_filter_admits(filter, ctx))
+		return branch_drop(count, BRANCH_DROP_FILTER);
 
 	burst_run(emu, count, &ctx->regs);
+	if (!branch_filter_burst(filter, &emu->record))
+		return branch_drop(count, BRANCH_DROP_FILTER);
 	burst_add_callchain(emu);
 	branch_describe_sample(&emu->record, ctx);
 	branch_send(ctx, count, &emu->record);
@@ -27,15 +33,21 @@ int branch_soft(struct bpf_perf_event_data *ctx)
 }
 #endif
 
+/* How many of a hardware stack's entries user space keeps. */
+const volatile __u32 hw_depth;
+
 /* The kernel writes a sample for which this returns 1. */
-SEC("perf_event")
+FILTERED_SEC("perf_event")
 int branch_hw(struct bpf_perf_event_data *ctx)
 {
 	struct branch_counters *count = branch_counters();
+	struct branch_filter_scratch *filter = branch_filter_scratch();
 
-	if (!count)
+	if (!count || !filter)
 		return 0;
 	count->seen++;
+	if (!branch_filter_admits(filter, ctx) || !branch_filter_hardware(filter, ctx, hw_depth))
+		return branch_drop(count, BRANCH_DROP_FILTER);
 	return 1;
 }
 

@@ -52,4 +52,16 @@ static __always_inline __u32 branch_current_pid(void)
 	return recorder_pid_level ? branch_visible_id(task->group_leader) : task->tgid;
 }
 
+/* The cgroup that perf's samples name, which under cgroup v1 is not the default hierarchy's. */
+static __always_inline __u64 branch_current_cgroup(void)
+{
+	struct task_struct *task = (void *)bpf_get_current_task();
+	int controller;
+
+	if (!bpf_core_enum_value_exists(enum cgroup_subsys_id, perf_event_cgrp_id))
+		return 0;
+	controller = bpf_core_enum_value(enum cgroup_subsys_id, perf_event_cgrp_id);
+	return BPF_CORE_READ(task, cgroups, subsys[controller], cgroup, kn, id);
+}
+
 #endif /* UTIL_BPF_SKEL_BRANCH_TASK_H */

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The user-space half of bpf_skel/branch_filter_sets.h: gives the kernel the tables it asks for. */
+#ifndef PERF_BRANCH_CAPTURE_SET_TABLES_H
+#define PERF_BRANCH_CAPTURE_SET_TABLES_H
+
+#include <stdbool.h>
+#include <linux/types.h>
+
+struct bpf_object;
+struct branch_binaries;
+struct branch_facts;
+struct branch_set_tables;
+struct branch_sets;
+struct branch_spaces;
+
+#ifdef HAVE_BPF_SKEL
+/* @obj is loaded. Returns NULL, with errno set, on failure. */
+struct branch_set_tables *branch_set_tables__new(struct bpf_object *obj, struct branch_sets *sets,
+						 struct branch_binaries *binaries,
+						 struct branch_spaces *spaces);
+void branch_set_tables__delete(struct branch_set_tables *tables);
+
+/* Answers the requests made before @time, up to which the spaces know every mapping. */
+void branch_set_tables__serve(struct branch_set_tables *tables, u64 time);
+/* Whether the kernel may have left a sample of this time undecided. */
+bool branch_set_tables__doubts(const struct branch_set_tables *tables, u64 time);
+/* Fills in the uid and gid of a sample from its tid and time, if the kernel's note is still there. */
+bool branch_set_tables__owner(const struct branch_set_tables *tables, struct branch_facts *facts);
+#else
+/* Without BPF there is no object to make tables for, and so no call. */
+#define branch_set_tables__new(obj, sets, binaries, spaces)	NULL
+#define branch_set_tables__delete(tables)			((void)(tables))
+#define branch_set_tables__serve(tables, time)			((void)(tables))
+#define branch_set_tables__doubts(tables, time)			((void)(time), true)
+#define branch_set_tables__owner(tables, facts)			false
+#endif
+
+#endif /* PERF_BRANCH_CAPTURE_SET_TABLES_H */

@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Follows a capture's mappings and names, and evaluates its filter on the samples in doubt. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <linux/list.h>
+#include <linux/string.h>
+#include <linux/time64.h>
+#include <linux/zalloc.h>
+#include "branch/capture/set-tables.h"
+#include "branch/capture/sieve.h"
+#include "branch/profile/binary.h"
+#include "branch/profile/sets.h"
+#include "branch/profile/spaces.h"
+#include "util/branch.h"
+#include "util/event.h"
+#include "util/evlist.h"
+#include "util/evsel.h"
+#include "util/sample.h"
+
+/* How long a task that has exited is remembered, for samples that come late. */
+#define MEMORY_NS	(10 * NSEC_PER_SEC)
+
+struct branch_sieve {
+	const struct branch_filter	*filter;
+	struct evlist			*evlist;
+	struct branch_binaries		*binaries;
+	struct branch_spaces		*spaces;
+	struct branch_sets		*sets;
+	/* NULL if the kernel does no filtering. */
+	struct branch_set_tables	*tables;
+	struct list_head		held;
+	u64				forgotten;
+};
+
+struct held_sample {
+	struct list_head	node;
+	u64			time;
+	u64			event[];
+};
+
+struct locator {
+	struct branch_sieve		*sieve;
+	const struct perf_sample	*sample;
+};
+
+struct branch_sieve *branch_sieve__new(const struct branch_filter *filter, struct evlist *evlist,
+				       struct bpf_object *obj)
+{
+	const struct branch_binaries_options options = { .live = true };
+	struct branch_sieve *sieve = zalloc(sizeof(*sieve));
+
+	if (!sieve)
+		return NULL;
+	INIT_LIST_HEAD(&sieve->held);
+	sieve->filter = filter;
+	sieve->evlist = evlist;
+	sieve->binaries = branch_binaries__new(&options);
+	sieve->spaces = sieve->binaries ? branch_spaces__new(sieve->binaries) : NULL;
+	sieve->sets = sieve->spaces ? branch_sets__new(filter) : NULL;
+	if (sieve->sets && obj)
+		sieve->tables = branch_set_tables__new(obj, sieve->sets, sieve->binaries, sieve->spaces);
+	if (sieve->sets && (sieve->tables || !obj))
+		return sieve;
+	branch_sieve__delete(sieve);
+	return NULL;
+}
+
+void branch_sieve__delete(struct branch_sieve *sieve)
+{
+	struct held_sample *held, *next;
+
+	if (!sieve)
+		return;
+	list_for_each_entry_safe(held, next, &sieve->held, node)
+		free(held);
+	branch_set_tables__delete(sieve->tables);
+	branch_sets__delete(sieve->sets);
+	branch_spaces__delete(sieve->spaces);
+	branch_binaries__delete(sieve->binaries);
+	free(sieve);
+}
+
+int branch_sieve__offer(struct branch_sieve *sieve, const union perf_event *event)
+{
+	struct held_sample *held;
+	u64 time = 0;
+
+	if (event->header.type >= PERF_RECORD_USER_TYPE_START)
+		return 0;
+	evlist__parse_sample_timestamp(sieve->evlist, (union perf_event *)event, &time);
+	if (event->header.type != PERF_RECORD_SAMPLE)
+		return branch_spaces__add(sieve->spaces, event, time) == -ENOMEM ? -ENOMEM : 0;
+	if (sieve->tables && !branch_set_tables__doubts(sieve->tables, time))
+		return 0;
+
+	held = malloc(sizeof(*held) + event->header.size);
+	if (!held)
+		return -ENOMEM;
+	held->time = time;
+	memcpy(held->event, event, event->header.size);
+	list_add_tail(&held->node, &sieve->held);
+	return 1;
+}
+
+static struct branch_membership locate(void *arg, u64 address)
+{
+	const struct locator *locator = arg;
+	struct branch_sieve *sieve = locator->sieve;
+	struct branch_span span;
+
+	/* By the same table as the kernel, so that the two agree. */
+	if (address >= BRANCH_KERNEL_START) {
+		const struct branch_set_table *table = branch_sets__kernel_table(sieve->sets);
+
+		if (table && !branch_set_table__find(table, address).unknown)
+			return branch_set_table__find(table, address);
+	}
+	if (branch_spaces__find(sieve->spaces, locator->sample->pid, locator->sample->time, address,
+				&span))
+		return branch_sets__locate(sieve->sets, NULL, address);
+	return branch_sets__locate(sieve->sets, span.binary, span.offset + (address - span.start));
+}
+
+static enum branch_verdict judge(struct branch_sieve *sieve, const struct perf_event_attr *attr,
+				 struct perf_sample *sample)
+{
+	struct locator locator = { sieve, sample };
+	struct branch_filter_sample subject = {
+		.entries = perf_sample__branch_entries(sample),
+		.nr_entries = sample->branch_stack ? sample->branch_stack->nr : 0,
+		.locate = locate,
+		.arg = &locator,
+	};
+	const char *comm = branch_spaces__comm(sieve->spaces, sample->pid, sample->tid, sample->time);
+
+	branch_facts__from_sample(&subject.facts, attr, sample);
+	if (comm)
+		strlcpy(subject.facts.comm, comm, sizeof(subject.facts.comm));
+	else
+		subject.unknown |= BRANCH_HAS(COMM);
+	if (!sieve->tables || !branch_set_tables__owner(sieve->tables, &subject.facts))
+		subject.unknown |= BRANCH_HAS(UID) | BRANCH_HAS(GID);
+	return branch_filter__evaluate(sieve->filter, &subject);
+}
+
+static enum branch_verdict decide(struct branch_sieve *sieve, union perf_event *event)
+{
+	struct evsel *evsel = evlist__event2evsel(sieve->evlist, event);
+	enum branch_verdict verdict = BRANCH_VERDICT_UNDECIDED;
+	struct perf_sample sample;
+
+	perf_sample__init(&sample, /*all=*/true);
+	if (evsel && !evsel__parse_sample(evsel, event, &sample))
+		verdict = judge(sieve, &evsel->core.attr, &sample);
+	perf_sample__exit(&sample);
+	return verdict;
+}
+
+void branch_sieve__settle(struct branch_sieve *sieve, u64 time, branch_sieve_taker take, void *arg)
+{
+	struct held_sample *held, *next;
+
+	if (sieve->tables)
+		branch_set_tables__serve(sieve->tables, time);
+
+	list_for_each_entry_safe(held, next, &sieve->held, node) {
+		union perf_event *event = (void *)held->event;
+
+		if (held->time >= time)
+			continue;
+		take(arg, event, decide(sieve, event));
+		list_del(&held->node);
+		free(held);
+	}
+
+	if (time - sieve->forgotten > 2 * MEMORY_NS) {
+		sieve->forgotten = time - MEMORY_NS;
+		branch_spaces__forget(sieve->spaces, sieve->forgotten);
+	}
+}
+
+void branch_sieve__warn(const struct branch_sieve *sieve)
+{
+	branch_sets__warn_unmatched(sieve->sets);
+}

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Loads a skeleton that includes bpf_skel/branch_filter.h, with a filter compiled into it. */
+#ifndef PERF_BRANCH_CAPTURE_SPLICE_H
+#define PERF_BRANCH_CAPTURE_SPLICE_H
+
+#include <linux/types.h>
+
+struct bpf_object_skeleton;
+struct branch_filter;
+
+/*
+ * Teaches libbpf FILTERED_SEC(). Call it before opening the skeleton. Such a
+ * program names no target: give it one with bpf_program__set_attach_target().
+ */
+int branch_splice__init(void);
+
+/* The value for the skeleton's branch_filter_needs. */
+u64 branch_splice__needs(const struct branch_filter *filter);
+
+/*
+ * Takes the place of NAME__load(), and like it prints no error. @filter has been
+ * checked, or is NULL. @with_stack is the mask of facts that the programs learn
+ * only with the branch stack, besides the entries and the sets.
+ */
+int branch_splice__load(struct bpf_object_skeleton *skeleton, const struct branch_filter *filter,
+			u64 with_stack);
+
+#endif /* PERF_BRANCH_CAPTURE_SPLICE_H */

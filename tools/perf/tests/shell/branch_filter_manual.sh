@@ -1,0 +1,65 @@
+#!/bin/bash
+# perf branch: the manual's examples of filters
+# SPDX-License-Identifier: GPL-2.0-only
+# Runs on: host 6.12
+
+# shellcheck source=lib/branch.sh
+. "$(dirname "$0")/lib/branch.sh"
+# shellcheck source=lib/branch_filter.sh
+. "$(dirname "$0")/lib/branch_filter.sh"
+
+guide=$tests_dir/../../../Documentation/perf-branch/filters.rst
+reference=$tests_dir/../Documentation/branch-filter.txt
+
+build_app()
+{
+	[ -f "$guide" ] || skip "the manual's source is not installed"
+	need_soft_source
+	cp "$(workload filter-app)" app
+}
+
+# The guest runs those that need hardware, and the host the others.
+commands_of_the_guide()
+{
+	local command ran=0
+
+	build_app
+	while read -r command; do
+		case ${PERF_BRANCH_GUEST:+guest}:$command in
+		:*"--source hw"*) continue ;;
+		guest:*"--source hw"* | :*) ;;
+		*) continue ;;
+		esac
+		# Often enough that even the rarest path is sampled.
+		eval "${command/ -- / -F 4000 -- }" > out 2> log < /dev/null || fail "$command: $(cat log)"
+		[[ $command = *help ]] || expect_match '^Samples: [0-9]+ seen, [1-9][0-9]* kept' log
+		ran=$((ran + 1))
+	done < <(grep '^    perf branch ' "$guide")
+	expect_range "examples" "$ran" 1
+}
+
+error_of_the_guide()
+{
+	build_app
+	sed -n '/^    \$ perf/,/^$/s/^    //p' "$guide" > example
+	expect_error . eval "$(sed -n '1s/^\$ //p' example)"
+	sed 1d example | diff - error.err
+}
+
+expressions_of_the_reference()
+{
+	local expression ran=0
+
+	build_app
+	while read -r expression; do
+		record_with "$expression" --source soft -F 4000 -- ./app 200 < /dev/null
+		expect_eq "warnings about $expression" "$(grep -cE '^Warning: (the filter can|")' log)" 0
+		ran=$((ran + 1))
+	done < <(sed -n '/^Numbers are/,/^Terms of/{/^\t/p}' "$reference")
+	expect_eq "examples" "$ran" "$(grep -cP '^\t\S.*( && |, cpu)' "$reference")"
+}
+
+if [ -n "${PERF_BRANCH_GUEST:-}" ]; then
+	run_cases commands_of_the_guide
+fi
+run_cases commands_of_the_guide error_of_the_guide expressions_of_the_reference
