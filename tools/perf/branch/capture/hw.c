@@ -16,7 +16,7 @@
 #include "util/pmus.h"
 
 /* AMD's event codes have 12 bits, and their top four lie above the lower 32. */
-#define AMD_EVENT_BITS		0xf000000ffULL
+#define AMD_EVENT_FORMAT	"config:0-7,32-35"
 /* Retired taken branches, on every AMD core. */
 #define AMD_TAKEN_EVENT		"event=0xc4,name=taken-branches"
 /* Any period that every PMU takes. */
@@ -37,10 +37,12 @@ static const char *find_taken_event(struct perf_pmu *pmu)
 
 static void describe(struct branch_pmu *out, struct perf_pmu *pmu)
 {
-	bool amd = perf_pmu__format_bits(pmu, "event") == AMD_EVENT_BITS;
-	bool intel;
+	char format[32] = "";
+	bool amd, intel;
 
 	*out = (struct branch_pmu){ .name = pmu->name };
+	perf_pmu__scan_file(pmu, "format/event", "%31s", format);
+	amd = !strcmp(format, AMD_EVENT_FORMAT);
 	intel = perf_pmu__scan_file(pmu, "caps/pmu_name", "%31s", out->model) == 1;
 	perf_pmu__scan_file(pmu, "caps/branches", "%u", &out->depth);
 	perf_pmu__scan_file(pmu, "caps/max_precise", "%u", &out->max_precise);

@@ -27,6 +27,7 @@ vpmu_reset()
 	done
 	echo 1 > "$vpmu/timer"
 	echo 1 > "$vpmu/nmi"
+	set_paranoid 3
 	vpmu_profile "${1:-lbr32}"
 }
 
@@ -104,4 +105,39 @@ vpmu_use_up()
 brstacks()
 {
 	perf script -F brstack "$@" | sed -E 's/ +/ /g; s/^ //'
+}
+
+# Runs a command as nobody. It may write here, and fire samples.
+unprivileged()
+{
+	chmod o+x "$scratch" "${vpmu%/*}"
+	chmod o+rwx .
+	HOME=$PWD PERF_BUILDID_DIR=$PWD/buildid \
+		setpriv --reuid 65534 --regid 65534 --clear-groups "$@"
+}
+
+set_paranoid()
+{
+	echo "$1" > /proc/sys/kernel/perf_event_paranoid
+}
+
+# wait_for_line REGEX FILE: waits for the newest background job to print such a line.
+wait_for_line()
+{
+	until grep -qsE -- "$1" "$2"; do
+		kill -0 $! 2>/dev/null || fail "ended with no '$1' in: $(cat "$2")"
+		sleep 0.2
+	done
+}
+
+# json_value FILE PATH...: prints the value at each dotted path.
+json_value()
+{
+	/usr/bin/python3 -IS "$tests_dir/shell/lib/branch_json_fields.py" "$@"
+}
+
+# json_rows FILE FIELD...: prints those fields of each row.
+json_rows()
+{
+	json_value --rows "$@"
 }
