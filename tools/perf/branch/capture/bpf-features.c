@@ -1,14 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Tries the BPF features that perf branch uses, with programs of a few instructions. */
 #include <errno.h>
-#include <stdarg.h>
-#include <string.h>
 #include <unistd.h>
-#include <linux/capability.h>
 #include <linux/kernel.h>
 #include "branch/capture/bpf-features.h"
-#include "util/cap.h"
-#include "util/debug.h"
+#include "branch/capture/bpf.h"
 
 #ifdef HAVE_BPF_SKEL
 #include <bpf/bpf.h>
@@ -24,27 +20,6 @@ static const struct bpf_insn return_zero[] = {
 	BPF_MOV64_IMM(BPF_REG_0, 0),
 	BPF_EXIT_INSN(),
 };
-
-static int print_libbpf(enum libbpf_print_level level, const char *format, va_list args)
-{
-	return veprintf(level == LIBBPF_DEBUG ? 3 : 1, verbose, format, args);
-}
-
-void branch_bpf__quieten(void)
-{
-	libbpf_set_print(print_libbpf);
-}
-
-static int close_or_error(int fd)
-{
-	return fd < 0 ? fd : close(fd);
-}
-
-int branch_bpf__try_load(void)
-{
-	return close_or_error(bpf_prog_load(BPF_PROG_TYPE_PERF_EVENT, NULL, "GPL", return_zero,
-					    ARRAY_SIZE(return_zero), NULL));
-}
 
 int branch_bpf__try_snapshot(void)
 {
@@ -74,11 +49,11 @@ static int find_function(const char *name)
 	struct btf *btf;
 	int id;
 
-	branch_bpf__quieten();
+	branch_bpf__quiet();
 	btf = btf__load_vmlinux_btf();
 	if (!btf)
 		return -ENOENT;
-	id = name ? btf__find_by_name_kind(btf, name, BTF_KIND_FUNC) : 0;
+	id = btf__find_by_name_kind(btf, name, BTF_KIND_FUNC);
 	btf__free(btf);
 	return id;
 }
@@ -102,24 +77,15 @@ static int load_fentry(int function)
 
 int branch_bpf__try_fentry(void)
 {
-	int id = find_function(IDLE_FUNCTION), fd = id < 0 ? id : load_fentry(id), err;
+	int id = find_function(IDLE_FUNCTION), fd = id < 0 ? id : load_fentry(id), link;
 
 	if (fd < 0)
 		return fd;
-	err = close_or_error(bpf_raw_tracepoint_open(NULL, fd));
+	link = bpf_raw_tracepoint_open(NULL, fd);
 	close(fd);
-	return err;
+	return link < 0 ? link : close(link);
 }
 #else /* HAVE_BPF_SKEL */
-void branch_bpf__quieten(void)
-{
-}
-
-int branch_bpf__try_load(void)
-{
-	return -ENOSYS;
-}
-
 int branch_bpf__try_snapshot(void)
 {
 	return -ENOSYS;
@@ -135,36 +101,3 @@ int branch_bpf__try_btf(const char *function __maybe_unused)
 	return -ENOSYS;
 }
 #endif /* HAVE_BPF_SKEL */
-
-const char *branch_bpf__cause(int err, const char **remedy)
-{
-	int basic = branch_bpf__try_load();
-	bool used_root;
-
-	if (basic == -ENOSYS) {
-		*remedy = "Use a perf built with BUILD_BPF_SKEL=1, on a kernel with CONFIG_BPF_SYSCALL.";
-		return "this perf or this kernel was built without BPF";
-	}
-	if (basic == -EPERM && !perf_cap__capable(CAP_SYS_ADMIN, &used_root)) {
-		*remedy = "Run as root, or with CAP_BPF and CAP_PERFMON.";
-		return "no permission to use BPF";
-	}
-	if (basic == -EPERM) {
-		*remedy = "Look for a seccomp filter, a user namespace or kernel lockdown.";
-		return "BPF is forbidden here, even to root";
-	}
-	if (branch_bpf__try_btf(NULL)) {
-		*remedy = "Use a kernel built with CONFIG_DEBUG_INFO_BTF.";
-		return "the kernel has no BTF";
-	}
-	*remedy = "perf branch needs Linux 6.1 or later. With -v, libbpf says more.";
-	return strerror(-err);
-}
-
-int branch_bpf__error(const char *action, int err)
-{
-	const char *remedy, *cause = branch_bpf__cause(err, &remedy);
-
-	pr_err("Error: cannot %s: %s.\n%s\n", action, cause, remedy);
-	return err;
-}

@@ -6,6 +6,7 @@
 #include <linux/kernel.h>
 #include <symbol/kallsyms.h>
 #include "branch/capture/ksyms.h"
+#include "branch/profile/array.h"
 #include "util/debug.h"
 #include "util/string2.h"
 
@@ -33,15 +34,8 @@ static int add_symbol(void *arg, const char *name, char type, u64 start)
 
 	if (!start || !kallsyms__is_function(type))
 		return 0;
-	if (ksyms->nr == ksyms->room) {
-		size_t room = 2 * ksyms->room ?: 1024;
-
-		symbol = reallocarray(ksyms->symbols, room, sizeof(*symbol));
-		if (!symbol)
-			return -ENOMEM;
-		ksyms->symbols = symbol;
-		ksyms->room = room;
-	}
+	if (!branch_array__grow(&ksyms->symbols, ksyms->nr))
+		return -ENOMEM;
 	symbol = &ksyms->symbols[ksyms->nr];
 	symbol->start = start;
 	symbol->name = strdup(name);

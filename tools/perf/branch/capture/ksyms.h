@@ -18,7 +18,7 @@ struct branch_ksym {
 
 struct branch_ksyms {
 	struct branch_ksym *symbols;
-	size_t nr, room;
+	size_t nr;
 };
 
 /* Load them while the BPF programs are loaded. If addresses are hidden, it warns and has none. */

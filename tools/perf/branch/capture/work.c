@@ -13,8 +13,10 @@
 #include <linux/zalloc.h>
 #include <perf/cpumap.h>
 #include <perf/threadmap.h>
-#include "branch/capture/bpf-features.h"
+#include "branch/capture/bpf.h"
+#include "branch/capture/capture.h"
 #include "branch/capture/work.h"
+#include "branch/profile/array.h"
 #include "util/debug.h"
 #include "util/evlist.h"
 #include "util/evsel.h"
@@ -42,12 +44,6 @@ static struct bpf_program *probe(const struct branch_work_bpf *skel, unsigned in
 	};
 
 	return probes[n];
-}
-
-static int no_memory(void)
-{
-	pr_err("Error: out of memory.\n");
-	return -ENOMEM;
 }
 
 static void configure(struct branch_work_bpf *skel, const struct branch_work_options *options)
@@ -106,7 +102,7 @@ static int attach_probes(struct branch_work_bpf *skel)
 		skel->bss->probe_code[n] = (struct branch_work_range){ code, code ? size : 0 };
 		*links[n] = bpf_program__attach(program);
 		if (!*links[n])
-			return branch_bpf__error("attach to the kernel's tracepoints", -errno);
+			return branch_bpf__load_error(-errno);
 	}
 	return 0;
 }
@@ -153,7 +149,7 @@ static int open_events(struct branch_work *work, const struct branch_work_option
 	if (!threads || !work->evlist ||
 	    parse_event(work->evlist, branch_hw_plan__events(options->plan))) {
 		perf_thread_map__put(threads);
-		return no_memory();
+		return branch_capture__no_memory();
 	}
 	work->evlist->core.has_user_cpus = true;
 	perf_evlist__set_maps(&work->evlist->core, options->cpus, threads);
@@ -167,14 +163,14 @@ static int load(struct branch_work *work, const struct branch_work_options *opti
 {
 	int err;
 
-	branch_bpf__quieten();
+	branch_bpf__quiet();
 	work->skel = branch_work_bpf__open();
 	if (!work->skel)
-		return branch_bpf__error("open the BPF programs", -errno);
+		return branch_bpf__load_error(-errno);
 	configure(work->skel, options);
 	err = branch_work_bpf__load(work->skel);
 	if (err)
-		return branch_bpf__error("load the BPF programs", err);
+		return branch_bpf__load_error(err);
 	return attach_probes(work->skel) ?: options->plan ? open_events(work, options) : 0;
 }
 
@@ -184,7 +180,7 @@ int branch_work__new(struct branch_work **work, const struct branch_work_options
 
 	*work = zalloc(sizeof(**work));
 	if (!*work)
-		return no_memory();
+		return branch_capture__no_memory();
 	err = load(*work, options);
 	if (err) {
 		branch_work__delete(*work);
@@ -217,21 +213,6 @@ static bool lookup(const struct bpf_map *map, const void *key, void *value)
 	return !bpf_map_lookup_elem(bpf_map__fd(map), key, value);
 }
 
-/* Adds a zeroed item to an array, whose room doubles at each power of two. */
-static void *append(void *array, size_t *nr, size_t size)
-{
-	char **items = array;
-
-	if (!(*nr & (*nr - 1))) {
-		char *grown = reallocarray(*items, 2 * *nr ?: 1, size);
-
-		if (!grown)
-			return NULL;
-		*items = grown;
-	}
-	return memset(*items + (*nr)++ * size, 0, size);
-}
-
 static int compare_keys(const void *left, const void *right)
 {
 	const struct branch_work_key *a = left, *b = right;
@@ -250,15 +231,14 @@ static int read_rows(const struct branch_work_bpf *skel, struct branch_work_resu
 
 		if (!lookup(skel->maps.rows, &key, &times) || !times.count)
 			continue;
-		row = append(&result->rows, &result->nr_rows, sizeof(*row));
-		if (!row)
-			return no_memory();
-		row->key = key;
-		row->times = times;
+		if (!branch_array__grow(&result->rows, result->nr_rows))
+			return branch_capture__no_memory();
+		row = &result->rows[result->nr_rows++];
+		*row = (struct branch_work_row){ .key = key, .times = times };
 		if (lookup(skel->maps.slowest, &key, &snapshot)) {
 			row->snapshot = memdup(&snapshot, sizeof(snapshot));
 			if (!row->snapshot)
-				return no_memory();
+				return branch_capture__no_memory();
 		}
 	}
 	/* A row starts with its key. */
@@ -309,16 +289,13 @@ static int read_edges(const struct branch_work_bpf *skel, struct branch_work_res
 	if (!result->nr_rows)
 		return 0;
 	for_each_key(&key, skel->maps.edges) {
-		struct branch_work_count *edge;
-
 		/* A handler that has not ended on this CPU has no row. */
 		row = bsearch(&key.row, result->rows, result->nr_rows, sizeof(*row), compare_keys);
 		if (!row || !lookup(skel->maps.edges, &key, &count))
 			continue;
-		edge = append(&row->edges, &row->nr_edges, sizeof(*edge));
-		if (!edge)
-			return no_memory();
-		*edge = (struct branch_work_count){ key.from, key.to, count };
+		if (!branch_array__grow(&row->edges, row->nr_edges))
+			return branch_capture__no_memory();
+		row->edges[row->nr_edges++] = (struct branch_work_count){ key.from, key.to, count };
 	}
 	for (row = result->rows; row < result->rows + result->nr_rows; row++) {
 		if (row->nr_edges)

@@ -9,8 +9,10 @@
 #include <linux/capability.h>
 #include <linux/kernel.h>
 #include <linux/perf_event.h>
+#include <linux/string.h>
 #include <subcmd/parse-options.h>
 #include "branch/capture/bpf-features.h"
+#include "branch/capture/bpf.h"
 #include "branch/capture/hw.h"
 #include "branch/cmd/commands.h"
 #include "branch/view/json.h"
@@ -25,11 +27,11 @@
 
 #define TITLE_WIDTH	26
 
-/* The answer to one question. It is yes unless there is a remedy. */
+/* The answer to one question. It is yes unless there is a reason. */
 struct finding {
 	char text[256];		/* what there is, or why there is not */
 	const char *reason;	/* the same for programs, if the answer is no */
-	const char *remedy;
+	char remedy[256];
 };
 
 /* What several questions build on. */
@@ -45,7 +47,7 @@ static void refuse(struct finding *finding, const char *reason, const char *caus
 {
 	scnprintf(finding->text, sizeof(finding->text), "%s", cause);
 	finding->reason = reason;
-	finding->remedy = remedy;
+	scnprintf(finding->remedy, sizeof(finding->remedy), "%s", remedy);
 }
 
 static bool try_hardware(struct finding *finding, struct branch_hw_plan *plan,
@@ -79,23 +81,47 @@ static void ask_hw(struct survey *survey, struct finding *finding)
 
 static bool need_bpf(const struct survey *survey, struct finding *finding)
 {
-	if (survey->bpf.remedy)
+	if (survey->bpf.reason)
 		*finding = survey->bpf;
-	return !survey->bpf.remedy;
+	return !survey->bpf.reason;
+}
+
+/* Loads what a recording would load. If that fails, its "Error: CAUSE.\nREMEDY" is the answer. */
+static bool try_programs(struct finding *finding, u32 programs)
+{
+	const struct branch_bpf_options options = { .programs = programs, .depth = 1, .pages = 1 };
+	char message[sizeof(finding->text) + sizeof(finding->remedy)] = "";
+	FILE *log = fmemopen(message, sizeof(message) - 1, "w"), *usual = debug_file();
+	int err, verbosity = verbose;
+	struct branch_bpf *bpf;
+	char *remedy;
+
+	debug_set_file(log ?: usual);
+	verbose = 0;
+	err = branch_bpf__load(&bpf, &options);
+	verbose = verbosity;
+	debug_set_file(usual);
+	if (log)
+		fclose(log);
+	if (!err) {
+		branch_bpf__delete(bpf);
+		return true;
+	}
+	remedy = strstr(message, ".\n");
+	if (remedy)
+		*remedy++ = '\0';
+	refuse(finding, err == -EPERM ? "no_permission" : "unsupported",
+	       remedy ? message + strlen("Error: ") : strerror(-err), remedy ? strim(remedy) : "");
+	return false;
 }
 
 static void ask_soft(struct survey *survey, struct finding *finding)
 {
 	char events[BRANCH_HW_EVENTS_SIZE];
 
-#ifndef HAVE_ZYDIS_SUPPORT
-	refuse(finding, "not_built", "this perf was built without it",
-	       "It takes an x86-64 machine, and a perf built with Zydis 4.");
-#endif
-	if (finding->remedy || !need_bpf(survey, finding))
-		return;
-	scnprintf(finding->text, sizeof(finding->text), "user code, on %s",
-		  branch_hw__counter(events) ? events : "cpu-clock");
+	if (need_bpf(survey, finding) && try_programs(finding, BRANCH_PROGRAM_SOFT))
+		scnprintf(finding->text, sizeof(finding->text), "user code, on %s",
+			  branch_hw__counter(events) ? events : "cpu-clock");
 }
 
 static void ask_wishes(struct finding *finding, const struct branch_hw_wishes *wishes)
@@ -135,13 +161,7 @@ static void ask_snapshots(struct survey *survey, struct finding *finding)
 
 static void ask_bpf(struct survey *survey, struct finding *finding)
 {
-	int err = branch_bpf__try_load() ?: branch_bpf__try_btf(NULL);
-	const char *cause, *remedy;
-
-	if (err) {
-		cause = branch_bpf__cause(err, &remedy);
-		refuse(&survey->bpf, err == -EPERM ? "no_permission" : "no_bpf", cause, remedy);
-	}
+	try_programs(&survey->bpf, BRANCH_PROGRAM_HW);
 	*finding = survey->bpf;
 }
 
@@ -182,7 +202,7 @@ static const struct question {
 	void (*ask)(struct survey *survey, struct finding *finding);
 } questions[] = {
 	[HW] = { "sources", "hw", "hw", ask_hw },
-	[BPF] = { "bpf", "programs", "programs, with BTF", ask_bpf },
+	[BPF] = { "bpf", "programs", "filters in the kernel", ask_bpf },
 	[SOFT] = { "sources", "soft", "soft", ask_soft },
 	{ "hardware", "kernel_branches", "kernel branches", ask_kernel_branches },
 	{ "hardware", "branch_filters", "branch filters (-j)", ask_branch_filters },
@@ -212,7 +232,7 @@ static void ask_all(struct survey *survey, struct finding *findings)
 	uname(&survey->uts);
 	branch_pmus__read(&survey->pmus);
 	for (size_t i = 0; i < ARRAY_SIZE(questions); i++) {
-		if (findings[HW].remedy && !strcmp(questions[i].section, "hardware"))
+		if (findings[HW].reason && !strcmp(questions[i].section, "hardware"))
 			findings[i] = findings[HW];
 		else
 			questions[i].ask(survey, &findings[i]);
@@ -221,9 +241,9 @@ static void ask_all(struct survey *survey, struct finding *findings)
 
 static const char *default_source(const struct finding *findings)
 {
-	if (!findings[HW].remedy)
+	if (!findings[HW].reason)
 		return "hw";
-	return findings[SOFT].remedy ? NULL : "soft";
+	return findings[SOFT].reason ? NULL : "soft";
 }
 
 /* CAP_SYS_ADMIN includes the two that were split off from it. */
@@ -253,10 +273,10 @@ static void print_text(const struct survey *survey, const struct finding *findin
 			const struct finding *finding = &findings[i];
 			size_t said = 0;
 
-			print_line(questions[i].title, !finding->remedy, finding->text);
-			while (said < nr_remedies && remedies[said] != finding->remedy)
+			print_line(questions[i].title, !finding->reason, finding->text);
+			while (said < nr_remedies && strcmp(remedies[said], finding->remedy))
 				said++;
-			if (finding->remedy && said == nr_remedies) {
+			if (finding->reason && said == nr_remedies) {
 				remedies[nr_remedies++] = finding->remedy;
 				printf("  %*s      %s\n", TITLE_WIDTH, "", finding->remedy);
 			}
@@ -314,8 +334,8 @@ static void print_json(const struct survey *survey, const struct finding *findin
 			const struct finding *finding = &findings[i];
 
 			branch_json__begin_object(&json, questions[i].key);
-			branch_json__bool(&json, "available", !finding->remedy);
-			if (finding->remedy) {
+			branch_json__bool(&json, "available", !finding->reason);
+			if (finding->reason) {
 				branch_json__string(&json, "reason", finding->reason);
 				branch_json__string(&json, "cause", finding->text);
 				branch_json__string(&json, "remedy", finding->remedy);

@@ -7,6 +7,7 @@
 #include <linux/kernel.h>
 #include "branch/capture/ksyms.h"
 #include "branch/cmd/work-view.h"
+#include "branch/profile/array.h"
 #include "branch/view/json.h"
 #include "branch/view/table.h"
 #include "branch/view/text.h"
@@ -81,7 +82,7 @@ int branch_work_view__set_sort(struct branch_work_view *view, const char *keys)
 		length = asprintf(&view->sort, "%s", keys);
 	if (length < 0) {
 		view->sort = NULL;
-		return branch_view__no_memory();
+		return branch_memory__exhausted();
 	}
 	return branch_columns__check_sort(columns, view->sort);
 }

@@ -1,12 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* perf branch work: times irq, softirq and workqueue handlers. */
 #include <errno.h>
-#include <signal.h>
-#include <spawn.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
-#include <unistd.h>
 #include <linux/bits.h>
 #include <linux/kernel.h>
 #include <linux/perf_event.h>
@@ -14,14 +11,16 @@
 #include <perf/cpumap.h>
 #include <subcmd/parse-options.h>
 #include "branch/capture/bpf-features.h"
+#include "branch/capture/capture.h"
 #include "branch/capture/hw.h"
 #include "branch/capture/ksyms.h"
 #include "branch/capture/work.h"
+#include "branch/cmd/capture-options.h"
 #include "branch/cmd/commands.h"
-#include "branch/cmd/duration.h"
 #include "branch/cmd/work-view.h"
 #include "util/cpumap.h"
 #include "util/debug.h"
+#include "util/evlist.h"
 #include "util/time-utils.h"
 
 #ifdef HAVE_BPF_SKEL
@@ -31,13 +30,12 @@
 
 struct work_command {
 	const char *classes, *cpus, *sort;
-	const char **argv;
 	u64 duration_ns, period;
 	bool branches;
 	struct branch_hw_plan plan;
 	struct branch_work_options options;
 	struct branch_work_view view;
-	int exit_status;
+	struct branch_workload workload;
 };
 
 static int parse_classes(const char *list, unsigned int *classes)
@@ -129,69 +127,34 @@ static int prepare(struct work_command *command)
 	       command->branches ? plan_branches(command) : 0;
 }
 
-static int spawn(const char **argv, const sigset_t *mask, pid_t *child)
+static void wait_for_end(struct branch_workload *workload, u64 duration_ns)
 {
-	posix_spawnattr_t attr;
-	int err;
+	struct pollfd news = { .fd = workload->signal_fd, .events = POLLIN };
+	u64 end = rdclock() + duration_ns;
 
-	posix_spawnattr_init(&attr);
-	posix_spawnattr_setsigmask(&attr, mask);
-	posix_spawnattr_setflags(&attr, POSIX_SPAWN_SETSIGMASK);
-	err = posix_spawnp(child, argv[0], NULL, &attr, (char * const *)argv, environ);
-	posix_spawnattr_destroy(&attr);
-	if (err)
-		pr_err("Error: cannot run '%s': %s.\n", argv[0], strerror(err));
-	return -err;
-}
-
-/* Waits for a signal, the end of the time, or the child's end, which clears *@child. */
-static void wait_for_end(struct work_command *command, const sigset_t *signals, pid_t *child)
-{
-	u64 end = rdclock() + command->duration_ns;
-	int status;
-
-	for (;;) {
-		s64 left = command->duration_ns ? (s64)(end - rdclock()) : NSEC_PER_SEC;
+	while (!branch_workload__is_over(workload)) {
+		s64 left = (s64)(end - rdclock());
 		struct timespec timeout = { left / NSEC_PER_SEC, left % NSEC_PER_SEC };
-		int number = left > 0 ? sigtimedwait(signals, NULL, &timeout) : SIGTERM;
 
-		if (number == SIGINT || number == SIGTERM)
-			return;
-		if (*child && waitpid(*child, &status, WNOHANG) == *child)
+		if (duration_ns && left <= 0)
 			break;
+		ppoll(&news, 1, duration_ns ? &timeout : NULL, NULL);
 	}
-	command->exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
-	*child = 0;
 }
 
 static int count(struct work_command *command, struct branch_work *work,
 		 struct branch_work_result *result)
 {
-	sigset_t signals, mask;
-	pid_t child = 0;
-	int err = 0;
-
-	sigemptyset(&signals);
-	sigaddset(&signals, SIGINT);
-	sigaddset(&signals, SIGTERM);
-	sigaddset(&signals, SIGCHLD);
-	sigprocmask(SIG_BLOCK, &signals, &mask);
-	/* If that were inherited as ignored, the child would leave no status to wait for. */
-	signal(SIGCHLD, SIG_DFL);
+	int err;
 
 	branch_work__start(work);
-	if (*command->argv)
-		err = spawn(command->argv, &mask, &child);
-	else if (!command->duration_ns && !quiet)
+	err = branch_workload__start(&command->workload);
+	if (err)
+		return err;
+	if (!command->workload.command && !command->duration_ns && !quiet)
 		pr_info("Timing handlers. Ctrl-C stops and reports.\n");
-	if (!err) {
-		wait_for_end(command, &signals, &child);
-		err = branch_work__finish(work, result);
-	}
-	if (child)
-		kill(child, SIGTERM);
-	sigprocmask(SIG_SETMASK, &mask, NULL);
-	return err;
+	wait_for_end(&command->workload, command->duration_ns);
+	return branch_work__finish(work, result);
 }
 
 static int run(struct work_command *command)
@@ -221,6 +184,28 @@ static int run(struct work_command *command)
 	return err;
 }
 
+/* Returns the exit status. */
+static int run_with(struct work_command *command, const char **argv)
+{
+	struct target target = { .system_wide = true };
+	struct evlist *evlist = evlist__new();
+	int err, status;
+
+	if (!evlist)
+		err = branch_capture__no_memory();
+	else
+		err = branch_workload__prepare(&command->workload, evlist, &target, argv,
+					       command->view.json) ?: run(command);
+	status = command->workload.status;
+	branch_workload__exit(&command->workload);
+	evlist__delete(evlist);
+	if (!err && (fflush(stdout) || ferror(stdout))) {
+		pr_err("Error: cannot write the results.\n");
+		err = -EIO;
+	}
+	return err ? EXIT_FAILURE : status;
+}
+
 int branch_cmd_work(int argc, const char **argv)
 {
 	static const char * const usage[] = {
@@ -243,7 +228,8 @@ int branch_cmd_work(int argc, const char **argv)
 		OPT_BOOLEAN('S', "with-summary", &command.view.summary,
 			    "show the total count, runtime and time span"),
 		OPT_UINTEGER(0, "top", &command.view.top, "show only the first <n> rows"),
-		OPT_BRANCH_DURATION(&command.duration_ns),
+		OPT_CALLBACK(0, "duration", &command.duration_ns, "time",
+			     "stop after, say, 10s or 500ms", branch_capture_options__parse_duration),
 		OPT_BOOLEAN(0, "json", &command.view.json, "print JSON"),
 		OPT_BOOLEAN(0, "branches", &command.branches,
 			    "show each handler's hottest branches, and its slowest run's last"),
@@ -254,19 +240,18 @@ int branch_cmd_work(int argc, const char **argv)
 		OPT_INCR('v', "verbose", &verbose, "be more verbose"),
 		OPT_END()
 	};
-	int err;
+	int status;
 
-	parse_options(argc, argv, options, usage, PARSE_OPT_STOP_AT_NON_OPTION);
-	command.argv = argv;
-	err = prepare(&command) ?: run(&command);
+	argc = parse_options(argc, argv, options, usage, PARSE_OPT_STOP_AT_NON_OPTION);
+	status = prepare(&command) ? EXIT_FAILURE : run_with(&command, argc ? argv : NULL);
 	perf_cpu_map__put(command.options.cpus);
 	free(command.view.sort);
-	return err ? EXIT_FAILURE : command.exit_status;
+	return status;
 }
 #else /* HAVE_BPF_SKEL */
 int branch_cmd_work(int argc __maybe_unused, const char **argv __maybe_unused)
 {
-	branch_bpf__error("time the kernel's handlers", -ENOSYS);
+	pr_err("Error: perf branch work needs BPF skeletons.\nRebuild perf with clang and libbpf.\n");
 	return EXIT_FAILURE;
 }
 #endif /* HAVE_BPF_SKEL */

@@ -225,9 +225,9 @@ refuses_what_is_wrong()
 	expect_error "'7' is not a list of online CPUs" perf branch work -C 7 true
 	expect_error "cannot sort by 'speed'" perf branch work -s runtime,speed true
 	expect_error "no handler can be named" perf branch work -n '*_RX' true
-	expect_error "'5x' is not a duration" perf branch work --duration 5x
+	expect_error "bad duration '5x'" perf branch work --duration 5x
 	expect_error "cannot run './absent'" perf branch work ./absent
-	expect_error "no permission to use BPF" unprivileged perf branch work true
+	expect_error "no permission to load BPF" unprivileged perf branch work true
 }
 
 run_cases counts_every_run times_the_runs credits_nested_work filters_select agrees_with_kwork \
