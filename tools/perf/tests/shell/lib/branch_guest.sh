@@ -27,6 +27,7 @@ vpmu_reset()
 	done
 	echo 1 > "$vpmu/timer"
 	echo 1 > "$vpmu/nmi"
+	echo 100000 > /proc/sys/kernel/perf_event_max_sample_rate
 	set_paranoid 3
 	vpmu_profile "${1:-lbr32}"
 }
@@ -48,6 +49,8 @@ vpmu_profile()
 vpmu_manual()
 {
 	echo 0 > "$vpmu/timer"
+	# They can come faster than the kernel would allow.
+	echo 10000000 > /proc/sys/kernel/perf_event_max_sample_rate
 }
 
 # vpmu_stack N [BASE]: prints a line of N distinct entries, with every flag in use.
@@ -105,6 +108,29 @@ vpmu_use_up()
 brstacks()
 {
 	perf script -F brstack "$@" | sed -E 's/ +/ /g; s/^ //'
+}
+
+# newest N: cuts each stack on standard input to that depth.
+newest()
+{
+	sed -E "s/^(([^ ]+ ){$1}).*/\1/"
+}
+
+# record_fired FILE [OPTION...]: records the samples of FILE, and no others, in perf.data.
+record_fired()
+{
+	local firer
+
+	vpmu_manual
+	firer=$(vpmu_firer "$1")
+	perf branch record -m 8M "${@:2}" -- "$firer" 2> record.err || fail "$(cat record.err)"
+	expect_eq "samples taken in an NMI" "$(cat "$vpmu/nmi_samples")" "$(cat "$vpmu/samples")"
+}
+
+# expect_account SEEN KEPT: as record.err tells it.
+expect_account()
+{
+	expect_match "^Samples: $1 seen, $2 kept, $(($1 - $2)) dropped" record.err
 }
 
 # Runs a command as nobody. It may write here, and fire samples.
