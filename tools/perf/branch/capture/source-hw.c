@@ -60,6 +60,8 @@ static int hw__configure(struct branch_capture *capture, struct evsel *evsel)
 		attr->freq = !!record->freq;
 		attr->sample_period = record->freq ?: record->default_interval;
 	}
+	/* The kernel counts the hypervisor's branches as privileged too. */
+	attr->exclude_hv |= capture->plan.user_only;
 	evsel__set_sample_bit(evsel, PERIOD);
 	/* An event's own branch_type= beats -j, as in perf record. */
 	if (!evsel__get_config_term(evsel, BRANCH)) {

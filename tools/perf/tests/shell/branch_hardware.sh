@@ -107,7 +107,7 @@ suits_amd()
 	need_vpmu amd
 	vpmu_stack 20 > stacks
 	record_fired stacks
-	expect_attr 'config: 0xc4,' TYPE_SAVE
+	expect_attr 'config: 0xc4\b' TYPE_SAVE
 	brstacks | diff - <(newest 16 < stacks | sed -E 's|/[0-9]+/|/0/|g')
 	expect_error 'AMD LbrExtV2 has no call-stack mode' perf branch record --call-graph lbr true
 	expect_error 'AMD LbrExtV2 refuses that branch filter' perf branch record -j in_tx true
@@ -145,7 +145,7 @@ falls_back_to_software()
 	need_vpmu counters
 	program=$(workload three_to_one -fomit-frame-pointer)
 	expect_error 'counters but no branch stack' perf branch record --source hw true
-	perf branch record -F 100 -- "$program" 20000000 2> record.err
+	perf branch record -F 100 -- "$program" 20000000 2> record.err || fail "$(cat record.err)"
 	expect_match 'no branch stack' record.err
 	expect_attr '^soft/' 'config: 0x20c4'
 	expect_range "samples in an NMI" "$(cat "$vpmu/nmi_samples")" 5
