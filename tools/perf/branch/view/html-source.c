@@ -233,6 +233,24 @@ static void find_marks(struct listing *listing, u64 start, u64 size)
 	qsort(listing->marks, listing->nr_marks, sizeof(*listing->marks), compare_marks);
 }
 
+static bool has_source(const struct listing *listing)
+{
+	for (size_t i = 0; i < listing->nr_marks; i++) {
+		const char *name = listing->marks[i].line->file;
+		bool newer;
+		FILE *file;
+
+		if (i && name == listing->marks[i - 1].line->file)
+			continue;
+		file = open_source(listing, name, &newer);
+		if (file) {
+			fclose(file);
+			return true;
+		}
+	}
+	return false;
+}
+
 /* Returns whether the function has any source lines. */
 static bool write_function(struct listing *listing, u64 start)
 {
@@ -245,7 +263,7 @@ static bool write_function(struct listing *listing, u64 start)
 		return false;
 	listing->binary = branch_binaries__resolve(analysis->profile->binaries, start, NULL);
 
-	fputs("<details open><summary>", out);
+	fprintf(out, "<details%s><summary>", has_source(listing) ? " open" : "");
 	branch_html__place(listing->html, &place);
 	fputs("</summary><table class=\"source\">\n", out);
 	for (const struct mark *mark = listing->marks; mark < listing->marks + listing->nr_marks;)

@@ -83,10 +83,33 @@ static void write_cell(struct branch_html *html, const struct branch_cell *cell,
 	fputs("</td>", html->out);
 }
 
+/* An optional column with no value at all gives up its width, and is named in a note. */
+static bool is_shown(const struct branch_table *table, size_t index)
+{
+	const struct branch_column *column = &table->columns[index];
+
+	return column->title && !((column->flags & BRANCH_COLUMN_OPTIONAL) &&
+				  branch_table__all_unknown(table, index));
+}
+
+static void write_note(FILE *out, const struct branch_table *table, u64 shown, size_t nr_rows)
+{
+	fputs("<p class=\"note\">", out);
+	for (size_t i = 0; i < table->nr_columns; i++) {
+		if (table->columns[i].title && !(shown & BIT_ULL(i)))
+			fprintf(out, "%s: unknown. ", table->columns[i].title);
+	}
+	if (nr_rows < table->nr_rows)
+		fprintf(out, "These are the first %zu of %zu rows; --top sets how many.", nr_rows,
+			table->nr_rows);
+	fputs("</p>\n", out);
+}
+
 void branch_html__table(struct branch_html *html, const struct branch_table *table, const char *id)
 {
 	size_t nr_rows = min_t(size_t, table->nr_rows, html->page->top ?: DEFAULT_ROWS);
 	FILE *out = html->out;
+	u64 shown = 0;
 
 	if (!nr_rows)
 		return;
@@ -94,21 +117,21 @@ void branch_html__table(struct branch_html *html, const struct branch_table *tab
 	for (size_t i = 0; i < table->nr_columns; i++) {
 		const struct branch_column *column = &table->columns[i];
 
-		if (column->title)
-			fprintf(out, "<th%s><button>%s</button></th>",
-				branch_column__is_number(column) ? " class=\"n\"" : "", column->title);
+		if (!is_shown(table, i))
+			continue;
+		shown |= BIT_ULL(i);
+		fprintf(out, "<th%s><button>%s</button></th>",
+			branch_column__is_number(column) ? " class=\"n\"" : "", column->title);
 	}
 	fputs("</tr></thead><tbody>\n", out);
 	for (size_t row = 0; row < nr_rows; row++) {
 		fputs("<tr>", out);
 		for (size_t i = 0; i < table->nr_columns; i++) {
-			if (table->columns[i].title)
+			if (shown & BIT_ULL(i))
 				write_cell(html, &table->rows[row][i], &table->columns[i]);
 		}
 		fputs("</tr>\n", out);
 	}
 	fputs("</tbody></table></div>\n", out);
-	if (nr_rows < table->nr_rows)
-		fprintf(out, "<p class=\"note\">The first %zu of %zu rows. --top sets how many.</p>\n",
-			nr_rows, table->nr_rows);
+	write_note(out, table, shown, nr_rows);
 }

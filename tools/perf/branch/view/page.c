@@ -25,7 +25,7 @@ static void write_totals(struct branch_html *html, int side)
 	fprintf(out, "</b> <span>source <b>%s</b></span> <span><b>%" PRIu64 "</b> samples</span>",
 		branch_profile__source(profile), profile->samples);
 	fprintf(out, " <span><b>%" PRIu64 "</b> branches</span>", profile->branches);
-	if (profile->last_time)
+	if (profile->last_time > profile->first_time)
 		fprintf(out, " <span>over <b>%s</b></span>",
 			branch_duration__format(profile->last_time - profile->first_time, span,
 						sizeof(span)));

@@ -119,6 +119,15 @@ void branch_table__truncate(struct branch_table *table, size_t nr)
 		table->nr_rows = nr;
 }
 
+bool branch_table__all_unknown(const struct branch_table *table, size_t column)
+{
+	for (size_t row = 0; row < table->nr_rows; row++) {
+		if (table->rows[row][column].known)
+			return false;
+	}
+	return true;
+}
+
 static int find_column(const struct branch_column *columns, const char *key, size_t len)
 {
 	int found = -1;

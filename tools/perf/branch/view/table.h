@@ -165,6 +165,7 @@ int branch_table__sort(struct branch_table *table, const char *keys);
 int branch_columns__check_sort(const struct branch_column *columns, const char *keys);
 /* The index of the column with that key, or -1. */
 int branch_table__column(const struct branch_table *table, const char *key);
+bool branch_table__all_unknown(const struct branch_table *table, size_t column);
 /* Keeps the first @nr rows, or all with 0. No row may be added afterwards. */
 void branch_table__truncate(struct branch_table *table, size_t nr);
 

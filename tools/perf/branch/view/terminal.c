@@ -87,15 +87,6 @@ static int line_width(const struct layout *layout, int cap)
 	return width;
 }
 
-static bool all_unknown(const struct branch_table *table, size_t index)
-{
-	for (size_t row = 0; row < table->nr_rows; row++) {
-		if (table->rows[row][index].known)
-			return false;
-	}
-	return true;
-}
-
 static void leave_out_columns(struct layout *layout, bool only_unknown)
 {
 	const struct branch_table *table = layout->table;
@@ -104,7 +95,7 @@ static void leave_out_columns(struct layout *layout, bool only_unknown)
 		if (line_width(layout, READABLE_WIDTH) <= layout->limit)
 			return;
 		if ((table->columns[i].flags & BRANCH_COLUMN_OPTIONAL) &&
-		    (!only_unknown || all_unknown(table, i)))
+		    (!only_unknown || branch_table__all_unknown(table, i)))
 			layout->widths[i] = 0;
 	}
 }

@@ -47,7 +47,7 @@ def report_page(program):
     program.write("perf.data", stacks, chains=True)
     same(succeed("report", "--html", "page.html")[0], "")
     page = ask("page.html", """
-        const column = () => table('functions').map(row => row[5]);
+        const column = () => table('functions').map(row => row.at(-2));
         const click = name => { named('#functions button', name).click(); return column(); };
         const width = name => named('.flame div', name).getBoundingClientRect().width /
                               all('.flame')[0].clientWidth;
@@ -57,6 +57,7 @@ def report_page(program):
                  byCount: click('Branches'), badges: badges(), edges: table('rows').length,
                  widths: widths(), zoomed: zoom(), back: zoom(),
                  heat: all('.source tr').map(row => getComputedStyle(row).backgroundColor),
+                 notes: texts('.note').join(),
                  outside: all('[src], [href]').length, histograms: all('.histogram').length };""")
 
     counts = Counter(program.places[step.source][0] for stack in stacks for step in stack)
@@ -69,6 +70,7 @@ def report_page(program):
         assert comment in code, code
         near(int(one(mark for mark in marks if "taken" in mark).split("%")[0]), percent, 2)
     assert len(set(page["heat"])) > 3, page["heat"]
+    assert "Mispred: unknown. Avg cycles: unknown." in page["notes"], page["notes"]
     same((page["outside"], page["histograms"]), (0, 0))
 
     inside = Counter(program.places[at][0] for stack in stacks
