@@ -51,11 +51,12 @@ struct branch_counter {
 
 	struct branch_translation translations[1 << BRANCH_TRANSLATION_BITS];
 	struct branch_move moves[BRANCH_MAX_ENTRIES];
+	u32 hashes[BRANCH_MAX_ENTRIES];
 	struct branch_step steps[BRANCH_MAX_ENTRIES];
 	u64 frames[BRANCH_MAX_FRAMES + BRANCH_MAX_ENTRIES + 1];
 };
 
-/* Counts the first @nr moves, which are newest first, and fills the steps for an observer. */
+/* Counts the first @nr moves, which are newest first, and fills the steps, oldest first. */
 int branch_profile__count_moves(struct branch_profile *profile, u32 nr);
 
 #endif /* PERF_BRANCH_PROFILE_COUNTER_H */

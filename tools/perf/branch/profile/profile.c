@@ -11,7 +11,7 @@
 #include "util/branch.h"
 
 #define MAX_ROWS	(1U << 30)
-#define NO_ROW		(~0U)
+#define NO_ROW		BRANCH_NO_RANGE
 #define MIN_SLOTS	(1U << 12)
 /* An index is kept sparse while that is cheap: each collision is a mispredicted branch. */
 #define SPARSE_SLOTS	(1U << 20)
@@ -72,7 +72,7 @@ static void index__insert(struct branch_index *index, u32 hash, u32 new_row)
 
 static u32 index_limit(u64 nr_slots)
 {
-	return nr_slots <= SPARSE_SLOTS ? nr_slots / 8 : nr_slots / 2;
+	return nr_slots <= SPARSE_SLOTS ? nr_slots / 4 : nr_slots / 2;
 }
 
 /* Makes room for @more rows after the @nr that there are. */
@@ -94,6 +94,7 @@ static __always_inline int index__reserve(struct branch_index *index,
 	index->limit = 0;
 	if (!index->slots)
 		return branch_memory__exhausted();
+	branch_array__use_huge_pages(index->slots, nr_slots * sizeof(*index->slots));
 	index->mask = nr_slots - 1;
 	index->limit = index_limit(nr_slots);
 	for (u32 row = 0; row < nr; row++)
@@ -154,9 +155,9 @@ static noinline u32 add_range(struct branch_profile *profile, u32 slot,
 
 /* One look-up finds both the range and the edge before it. */
 static __always_inline u32 findnew_range(struct branch_profile *profile,
-					 const struct branch_move *move)
+					 const struct branch_move *move, u32 hash)
 {
-	u32 hash = hash3(move->from, move->to, move->next), at, row;
+	u32 at, row;
 
 	index__for_each_candidate(&profile->counter->ranges, hash, at, row) {
 		const struct branch_range *range = &profile->ranges[row];
@@ -168,124 +169,138 @@ static __always_inline u32 findnew_range(struct branch_profile *profile,
 	return add_range(profile, at, move);
 }
 
-/* Adds @count to the edge of @move, and to its range if it has one. The edge is NO_ROW on error. */
-static __always_inline struct branch_step count_move(struct branch_profile *profile,
-						     const struct branch_move *move, u64 count)
+static __always_inline bool has_range(const struct branch_move *move)
 {
-	struct branch_step step = { NO_ROW, BRANCH_NO_RANGE };
-
-	if (likely(move->next - move->to < BRANCH_MAX_RANGE)) {
-		step.range = findnew_range(profile, move);
-		if (unlikely(step.range == NO_ROW))
-			return step;
-		profile->ranges[step.range].count += count;
-		step.edge = profile->ranges[step.range].edge;
-	} else {
-		profile->dropped[BRANCH_DROP_BAD_RANGE] += move->next ? count : 0;
-		step.edge = findnew_edge(profile, move->from, move->to);
-		if (unlikely(step.edge == NO_ROW))
-			return step;
-	}
-	profile->edges[step.edge].count += count;
-	return step;
+	return move->next - move->to < BRANCH_MAX_RANGE;
 }
 
-/* Lets the cache misses of a whole sample overlap, instead of following each other. */
+/* The rows of a move that happened @count times. The edge is NO_ROW if memory is short. */
+static __always_inline struct branch_step findnew_step(struct branch_profile *profile,
+						       const struct branch_move *move, u32 hash,
+						       u64 count)
+{
+	u32 range;
+
+	if (unlikely(!has_range(move))) {
+		profile->dropped[BRANCH_DROP_BAD_RANGE] += move->next ? count : 0;
+		return (struct branch_step){ findnew_edge(profile, move->from, move->to), NO_ROW };
+	}
+	range = findnew_range(profile, move, hash);
+	return (struct branch_step){ range == NO_ROW ? NO_ROW : profile->ranges[range].edge, range };
+}
+
+/*
+ * Finding a row takes three loads, each from an address that the one before gives. Taking
+ * all moves through one load before the next lets their cache misses overlap.
+ */
 static void prefetch_rows(const struct branch_profile *profile, u32 nr)
 {
-	const struct branch_counter *counter = profile->counter;
-	const u32 *slots = counter->ranges.slots;
-	u32 at[64];
+	struct branch_counter *counter = profile->counter;
+	const struct branch_index edges = counter->edges, ranges = counter->ranges;
+	u32 *hashes = counter->hashes;
 
-	nr = min_t(u32, nr, ARRAY_SIZE(at));
 	for (u32 i = 0; i < nr; i++) {
 		const struct branch_move *move = &counter->moves[i];
 
-		at[i] = hash3(move->from, move->to, move->next) & counter->ranges.mask;
-		__builtin_prefetch(&slots[at[i]]);
+		hashes[i] = hash3(move->from, move->to, move->next);
+		__builtin_prefetch(&ranges.slots[hashes[i] & ranges.mask]);
 	}
+	__builtin_prefetch(&edges.slots[hash3(counter->moves->from, counter->moves->to, 0) &
+					edges.mask]);
+	if (profile->nr_ranges < CACHED_ROWS)
+		return;
 	for (u32 i = 0; i < nr; i++) {
 		const struct branch_move *move = &counter->moves[i];
-		u32 edge_at = hash3(move->from, move->to, 0) & counter->edges.mask;
+		u32 at, row;
 
-		if (slots[at[i]])
-			__builtin_prefetch(&profile->ranges[slots[at[i]] - 1]);
-		else
-			__builtin_prefetch(&counter->edges.slots[edge_at]);
+		index__for_each_candidate(&ranges, hashes[i], at, row)
+			__builtin_prefetch(&profile->ranges[row]);
+		__builtin_prefetch(&edges.slots[hash3(move->from, move->to, 0) & edges.mask]);
 	}
 	for (u32 i = 0; i < nr; i++) {
-		if (slots[at[i]])
-			__builtin_prefetch(&profile->edges[profile->ranges[slots[at[i]] - 1].edge]);
+		u32 at, row;
+
+		index__for_each_candidate(&ranges, hashes[i], at, row) {
+			if (profile->ranges[row].start == counter->moves[i].to) {
+				__builtin_prefetch(&profile->edges[profile->ranges[row].edge]);
+				break;
+			}
+		}
 	}
 }
 
-static __always_inline int count_moves(struct branch_profile *profile, u32 nr, bool in_full)
+static __always_inline void add_detail(struct branch_edge_detail *sum,
+				       const struct branch_edge_detail *more)
 {
-	struct branch_counter *counter = profile->counter;
+	sum->predictions += more->predictions;
+	sum->cycles += more->cycles;
+	sum->timed += more->timed;
+	if (more->type) {
+		sum->type = more->type;
+		sum->new_type = more->new_type;
+	}
+}
 
+static __always_inline void count_step(struct branch_profile *profile, struct branch_step step,
+				       u64 count, u64 mispredicted)
+{
+	profile->edges[step.edge].count += count;
+	profile->edges[step.edge].mispredicted += mispredicted;
+	if (likely(step.range != BRANCH_NO_RANGE))
+		profile->ranges[step.range].count += count;
+}
+
+int branch_profile__count_moves(struct branch_profile *profile, u32 nr)
+{
+	const struct branch_move *moves = profile->counter->moves;
+	struct branch_step *steps = profile->counter->steps;
+	int err = reserve_branches(profile, nr);
+
+	if (err)
+		return err;
+	prefetch_rows(profile, nr);
+	/* Where loads may not pass stores, as in many VMs, counting would stall the next search. */
 	for (u32 i = 0; i < nr; i++) {
-		struct branch_flags flags = { .value = counter->moves[i].flags };
-		struct branch_step step = count_move(profile, &counter->moves[i], 1);
-		struct branch_edge_detail *detail;
-
-		if (unlikely(step.edge == NO_ROW))
+		steps[nr - 1 - i] = findnew_step(profile, &moves[i], profile->counter->hashes[i], 1);
+		if (unlikely(steps[nr - 1 - i].edge == NO_ROW))
 			return branch_memory__exhausted();
-		profile->edges[step.edge].mispredicted += flags.mispred;
-		if (!in_full)
-			continue;
-		counter->steps[nr - 1 - i] = step;
-		if (!profile->details)
-			continue;
-		detail = &profile->details[step.edge];
-		detail->predictions += flags.mispred | flags.predicted;
-		detail->cycles += flags.cycles;
-		detail->timed += flags.cycles != 0;
-		if (flags.type) {
-			detail->type = flags.type;
-			detail->new_type = flags.new_type;
-		}
+	}
+	for (u32 i = 0; i < nr; i++) {
+		struct branch_flags flags = { .value = moves[i].flags };
+
+		count_step(profile, steps[nr - 1 - i], 1, flags.mispred);
+	}
+	for (u32 i = 0; profile->details && i < nr; i++) {
+		struct branch_flags flags = { .value = moves[i].flags };
+
+		add_detail(&profile->details[steps[nr - 1 - i].edge], &(struct branch_edge_detail){
+			.predictions = flags.mispred | flags.predicted,
+			.cycles = flags.cycles,
+			.timed = flags.cycles != 0,
+			.type = flags.type,
+			.new_type = flags.new_type,
+		});
 	}
 	profile->branches += nr;
 	return 0;
 }
 
-int branch_profile__count_moves(struct branch_profile *profile, u32 nr)
-{
-	int err = reserve_branches(profile, nr);
-
-	if (err)
-		return err;
-	if (profile->nr_ranges > CACHED_ROWS)
-		prefetch_rows(profile, nr);
-	if (profile->observe || (profile->want & BRANCH_WANT_DETAILS))
-		return count_moves(profile, nr, true);
-	return count_moves(profile, nr, false);
-}
-
 int branch_profile__add_counted(struct branch_profile *profile, const struct branch_counted *row)
 {
 	struct branch_move move = { .from = row->from, .to = row->to, .next = row->next };
-	struct branch_edge_detail *detail;
+	struct branch_step step = { NO_ROW, NO_ROW };
 	int err = reserve_branches(profile, 1);
-	u32 edge;
 
 	if (err)
 		return err;
-	edge = row->from && row->to ? count_move(profile, &move, row->count).edge : NO_ROW;
-	if (edge == NO_ROW)
+	if (row->from && row->to)
+		step = findnew_step(profile, &move, hash3(move.from, move.to, move.next), row->count);
+	if (step.edge == NO_ROW)
 		return branch_memory__exhausted();
+	count_step(profile, step, row->count, row->mispredicted);
+	if (profile->details)
+		add_detail(&profile->details[step.edge], &row->detail);
 	profile->branches += row->count;
-	profile->edges[edge].mispredicted += row->mispredicted;
-	if (!profile->details)
-		return 0;
-	detail = &profile->details[edge];
-	detail->predictions += row->detail.predictions;
-	detail->cycles += row->detail.cycles;
-	detail->timed += row->detail.timed;
-	if (row->detail.type) {
-		detail->type = row->detail.type;
-		detail->new_type = row->detail.new_type;
-	}
 	return 0;
 }
 

@@ -161,7 +161,7 @@ EOF
 		expect_samples 2 -v -i "$kind"
 		expect_match '^Used 220003 samples' err
 	done
-	expect_eq "second readings" "$(grep -c 'reading again' err)" 0
+	expect_eq "second readings" "$(sed -n '/reading again/p' err)" ""
 }
 
 corpus_counts()
@@ -196,7 +196,7 @@ EOF
 	bolt -f -i "$PERF_BRANCH_CORPUS/autofdo-propeller-sample1-skx.data" > /dev/null
 	expect_match '^Dropped 966 branches that the CPU wrote twice' err
 	expect_match '^Dropped 5 branches with a kernel address' err
-	expect_eq "bad ranges" "$(grep -c ' ranges ' err)" 0
+	expect_eq "bad ranges" "$(sed -n '/ ranges /p' err)" ""
 
 	perf branch export -f -i "$PERF_BRANCH_CORPUS/autofdo-test-westmere.data" --format llvm \
 		--symfs root 2> err

@@ -48,7 +48,7 @@ EOF
 
 kaslr()
 {
-	local text
+	local text file
 
 	need cc nm
 	echo 'char linux_banner[8]; void _text(void) { __asm__(".skip 4096"); }' > kernel.c
@@ -70,7 +70,7 @@ for name, slide, start, anchor in (("slid", 0x1e00000, None, None), ("fixed", 0,
 EOF
 	expect_eq "the kernel's address" "$text" ffffffff81000000
 	for file in *.data; do
-		expect_eq "$file" "$(bolt -i "$file")" "$(printf 'B %s 0 1 0,B %s %s 1 0,f %s %s 1' \
+		expect_eq "$file" "$(bolt -i "$file")" "$(printf 'B %s 0 1 0,B %s %s 1 0,F %s %s 1' \
 			"${text%00}"{20,40,10,10,20})"
 	done
 	perf branch export -i slid.data -i fixed.data --format bolt --vmlinux app 2> err
@@ -128,8 +128,8 @@ EOF
 	export_fails 'rebuilt.* 382062797465732100.* 382062797465733f' -i short
 	install -D renamed "root/$PWD/app"
 	perf branch export -i short --format bolt --symfs root -o from-symfs 2> err
-	install -D renamed "$PERF_BUILDID_DIR/.build-id/38/20627974657321/elf"
-	perf branch export -i short --format bolt -o from-cache 2> err
+	install -D renamed "cache/.build-id/38/20627974657321/elf"
+	perf --buildid-dir cache branch export -i short --format bolt -o from-cache 2> err
 	expect_eq profiles "$(paste -sd, from-{symfs,cache}/app.bolt | uniq)" "$(stack_profile 1)"
 }
 

@@ -166,7 +166,8 @@ class Recording:
         """One zstd stream, cut into records wherever they are full."""
         packed = subprocess.run(["zstd", "-1c"], input=data, stdout=subprocess.PIPE,
                                 check=True).stdout
-        pieces = [packed[at:at + 1001] for at in range(0, len(packed), 1001)]
+        size = 60001 if kind == 81 else 1001
+        pieces = [packed[at:at + size] for at in range(0, len(packed), size)]
         if kind == 83:
             pieces = [self.pack("Q", len(p)) + p + bytes(-len(p) % 8) for p in pieces]
         return b"".join(self.framed(kind, piece) for piece in pieces)
