@@ -6,6 +6,7 @@
 #include "branch/profile/array.h"
 #include "branch/profile/binary.h"
 #include "branch/profile/counter.h"
+#include "branch/profile/memo.h"
 #include "branch/profile/origin.h"
 #include "branch/profile/spaces.h"
 #include "util/branch.h"
@@ -54,6 +55,9 @@ struct resolver {
 	const struct branch_profile_sample *sample;
 	u64 version;
 	bool failed;
+	/* The times between which all its answers so far hold. */
+	u64 since;
+	u64 until;
 };
 
 static noinline void refill(struct resolver *resolver, struct branch_translation *entry,
@@ -95,12 +99,19 @@ static __always_inline const struct branch_translation *translate(struct resolve
 		     sample->time < entry->since || sample->time >= entry->until ||
 		     entry->version != resolver->version))
 		refill(resolver, entry, address);
+	resolver->since = max(resolver->since, entry->since);
+	resolver->until = min(resolver->until, entry->until);
 	return entry;
 }
 
 static u64 locate(struct resolver *resolver, u64 address)
 {
 	return address + translate(resolver, address)->delta;
+}
+
+static bool is_empty(const struct branch_entry *entry)
+{
+	return !(entry->from | entry->to);
 }
 
 static bool same_branch(const struct branch_entry *a, const struct branch_entry *b)
@@ -118,7 +129,7 @@ static bool newest_is_repeat(const struct branch_profile_sample *sample)
 	const struct branch_entry *entries = sample->entries;
 
 	if (sample->nr_entries < 2 || !same_branch(&entries[0], &entries[1]) ||
-	    !sample->traits->consecutive || !(entries->from | entries->to))
+	    !sample->traits->consecutive || is_empty(entries))
 		return false;
 	if (entries->from - entries->to >= BRANCH_MAX_RANGE)
 		return true;
@@ -141,7 +152,7 @@ static __always_inline int resolve_crossing(struct resolver *resolver, struct wi
 	const struct branch_translation *span;
 	bool kernel;
 
-	if (!(entry->from | entry->to))
+	if (is_empty(entry))
 		return BRANCH_DROP_EMPTY;
 	span = translate(resolver, entry->to);
 	move->to = entry->to + span->delta;
@@ -156,9 +167,8 @@ static __always_inline int resolve_crossing(struct resolver *resolver, struct wi
 }
 
 /* Fills the counter's moves, newest first, and returns how many there are. */
-static u32 resolve_entries(struct resolver *resolver)
+static u32 resolve_entries(struct resolver *resolver, const struct branch_profile_sample *sample)
 {
-	const struct branch_profile_sample *sample = resolver->sample;
 	const struct branch_entry *entry = sample->entries;
 	struct branch_profile *profile = resolver->profile;
 	struct branch_move *move = profile->counter->moves;
@@ -166,11 +176,6 @@ static u32 resolve_entries(struct resolver *resolver)
 	u32 nr = min_t(u32, sample->nr_entries, BRANCH_MAX_ENTRIES);
 	struct window window = {};
 
-	if (newest_is_repeat(sample)) {
-		profile->dropped[BRANCH_DROP_REPEAT]++;
-		entry++;
-		nr--;
-	}
 	for (; nr; nr--, entry++) {
 		u64 from = entry->from, to = entry->to;
 
@@ -196,6 +201,36 @@ static u32 resolve_entries(struct resolver *resolver)
 		next = move++->from & link;
 	}
 	return move - profile->counter->moves;
+}
+
+/* Counts the sample's entries, and returns how many steps they make or a negative errno. */
+static int count_entries(struct resolver *resolver)
+{
+	struct branch_profile_sample sample = *resolver->sample;
+	struct branch_profile *profile = resolver->profile;
+	u32 nr;
+	int err;
+
+	if (newest_is_repeat(&sample)) {
+		profile->dropped[BRANCH_DROP_REPEAT]++;
+		sample.entries++;
+		sample.nr_entries--;
+	}
+	/* Hardware that has not filled its stack yet pads it. */
+	while (sample.nr_entries && is_empty(&sample.entries[sample.nr_entries - 1])) {
+		profile->dropped[BRANCH_DROP_EMPTY]++;
+		sample.nr_entries--;
+	}
+	if (branch_memo__count(profile, &sample, resolver->version))
+		return sample.nr_entries;
+
+	nr = resolve_entries(resolver, &sample);
+	err = resolver->failed ? branch_memory__exhausted() : branch_profile__count_moves(profile, nr);
+	if (err)
+		return err;
+	if (nr == sample.nr_entries)
+		branch_memo__learn(profile, &sample, resolver->since, resolver->until);
+	return nr;
 }
 
 /* Appends the call chain, or with @kernel_part just that, and returns the new end. */
@@ -254,14 +289,20 @@ static int count_stack(struct resolver *resolver)
 int branch_profile__add_sample(struct branch_profile *profile, struct branch_spaces *spaces,
 			       const struct branch_profile_sample *sample)
 {
-	struct resolver resolver = { profile, spaces, sample, branch_spaces__version(spaces), false };
-	u32 nr = resolve_entries(&resolver);
-	u64 ip = sample->ip && (profile->want & BRANCH_WANT_IPS) ? locate(&resolver, sample->ip) : 0;
-	int err = resolver.failed ? branch_memory__exhausted() :
-		  branch_profile__count_moves(profile, nr);
+	struct resolver resolver = {
+		.profile = profile,
+		.spaces = spaces,
+		.sample = sample,
+		.version = branch_spaces__version(spaces),
+		.until = ~0ULL,
+	};
+	int nr = count_entries(&resolver), err = min(nr, 0);
 
-	if (!err && ip)
-		err = branch_profile__add_ip(profile, ip, 1);
+	if (!err && sample->ip && (profile->want & BRANCH_WANT_IPS)) {
+		u64 ip = locate(&resolver, sample->ip);
+
+		err = branch_profile__add_ip(profile, resolver.failed ? 0 : ip, 1);
+	}
 	if (!err && (profile->want & BRANCH_WANT_STACKS))
 		err = count_stack(&resolver);
 	if (err)

@@ -46,6 +46,7 @@ struct branch_counter {
 	struct branch_index ranges;
 	struct branch_index ips;
 	struct branch_index stacks;
+	struct branch_memo *memo;	/* or NULL */
 	u32 nr_frames;
 	u32 frames_room;
 
@@ -55,6 +56,23 @@ struct branch_counter {
 	struct branch_step steps[BRANCH_MAX_ENTRIES];
 	u64 frames[BRANCH_MAX_FRAMES + BRANCH_MAX_ENTRIES + 1];
 };
+
+static __always_inline u32 branch_hash(u64 a, u64 b, u64 c)
+{
+	u64 mix = a * 0x9e3779b97f4a7c15ULL + b * 0xc2b2ae3d27d4eb4fULL + c * 0xd6e8feb86659fd93ULL;
+
+	/* Only the topmost bits depend on all of the key, so fold them in. */
+	return (mix >> 32) ^ (mix >> 47);
+}
+
+static inline void branch_profile__count_step(struct branch_profile *profile,
+					      struct branch_step step, u64 count, u64 mispredicted)
+{
+	profile->edges[step.edge].count += count;
+	profile->edges[step.edge].mispredicted += mispredicted;
+	if (likely(step.range != BRANCH_NO_RANGE))
+		profile->ranges[step.range].count += count;
+}
 
 /* Counts the first @nr moves, which are newest first, and fills the steps, oldest first. */
 int branch_profile__count_moves(struct branch_profile *profile, u32 nr);

@@ -141,7 +141,10 @@ struct branch_profile {
 	struct branch_binaries *binaries;
 	u32 want;		/* a mask of enum branch_want */
 
-	/* If set, sees each counted sample's steps, oldest first. An error ends the reading. */
+	/*
+	 * If set, sees each counted sample's steps, oldest first. An error ends the reading.
+	 * The counts in the rows are complete only once the reading is over.
+	 */
 	int (*observe)(void *arg, const struct branch_profile_sample *sample,
 		       const struct branch_step *steps, u32 nr_steps);
 	void *observe_arg;
@@ -179,7 +182,7 @@ struct branch_profile *branch_profile__new(struct branch_binaries *binaries, u32
 void branch_profile__delete(struct branch_profile *profile);
 /* Forgets every row and count, but not the events. */
 void branch_profile__clear(struct branch_profile *profile);
-/* Frees the memory that only counting needs. Counting more afterwards rebuilds it. */
+/* Settles the counts, and frees what only counting needs. Counting more rebuilds that. */
 void branch_profile__trim(struct branch_profile *profile);
 
 /* "hw", "soft" or "mixed". */

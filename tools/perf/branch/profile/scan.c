@@ -18,6 +18,7 @@
 #include <linux/string.h>
 #include "branch/profile/array.h"
 #include "branch/profile/decode.h"
+#include "branch/profile/memo.h"
 #include "branch/profile/origin.h"
 #include "branch/profile/progress.h"
 #include "branch/profile/records.h"
@@ -30,6 +31,10 @@
 #define PROGRESS_RECORDS	4096
 #define PID_BUCKETS		1024
 #define ALL			(~0ULL)
+
+#define for_each_profile(reading, p)						\
+	for (struct branch_profile *p = (reading)->profile; p;			\
+	     p = p == (reading)->profile ? (reading)->options->rest : NULL)
 
 /* Results of a step besides 0 and errors. */
 enum { SURVEY_OVER = 1, TOO_LATE };
@@ -338,9 +343,10 @@ static bool announce_events(struct scan *scan)
 			continue;
 		found = true;
 		scan->in_full |= event->traits.origin & BRANCH_ORIGIN_LATENCY;
-		branch_profile__add_event(reading->profile, &event->traits);
-		if (reading->options->rest)
-			branch_profile__add_event(reading->options->rest, &event->traits);
+		for_each_profile(reading, profile) {
+			branch_profile__add_event(profile, &event->traits);
+			branch_memo__start(profile);
+		}
 	}
 	return found;
 }
@@ -428,16 +434,15 @@ static int judge_damage(const struct scan *scan)
 	} else {
 		return 0;
 	}
-	reading->profile->incomplete = true;
-	if (reading->options->rest)
-		reading->options->rest->incomplete = true;
+	for_each_profile(reading, profile)
+		profile->incomplete = true;
 	return 0;
 }
 
 static void add_totals(const struct scan *scan)
 {
 	struct branch_reading *reading = scan->reading;
-	struct branch_profile *profile = reading->profile, *rest = reading->options->rest;
+	struct branch_profile *profile = reading->profile;
 
 	reading->samples += scan->pass.samples;
 	reading->entries += scan->pass.entries;
@@ -445,9 +450,11 @@ static void add_totals(const struct scan *scan)
 	profile->dropped[BRANCH_DROP_LOST] += max(scan->lost_in_buffers, scan->lost_by_events);
 	profile->dropped[BRANCH_DROP_RECORD_FILTER] += scan->filtered;
 	profile->dropped[BRANCH_DROP_CORRUPT] += scan->pass.bad_samples;
-	for (struct branch_profile *p = profile; p && scan->untimed; p = p == rest ? NULL : rest) {
-		p->first_time = 0;
-		p->last_time = 0;
+	if (!scan->untimed)
+		return;
+	for_each_profile(reading, each) {
+		each->first_time = 0;
+		each->last_time = 0;
 	}
 }
 
@@ -468,9 +475,8 @@ int branch_reading__scan(struct branch_reading *reading, struct branch_recording
 	if (err == TOO_LATE) {
 		pr_debug("%s: a record came after samples that it bears on; reading again\n",
 			 recording->name);
-		branch_profile__clear(reading->profile);
-		if (reading->options->rest)
-			branch_profile__clear(reading->options->rest);
+		for_each_profile(reading, profile)
+			branch_profile__clear(profile);
 		scan.survey_bytes = ALL;
 		err = survey_and_count(&scan);
 	}

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <linux/kernel.h>
 #include "branch/profile/binary.h"
+#include "branch/profile/memo.h"
 #include "branch/profile/profile.h"
 #include "branch/profile/spaces.h"
 #include "tests/tests.h"
@@ -116,7 +117,8 @@ static int add_as_rows(struct branch_profile *profile, const struct branch_entry
 	return err;
 }
 
-static int count_and_compare(bool as_rows)
+/* With a @period, the same samples come again and again, as the memo needs. */
+static int count_and_compare(bool as_rows, int period)
 {
 	struct branch_binaries *binaries = branch_binaries__new(NULL);
 	struct branch_spaces *spaces = branch_spaces__new(binaries);
@@ -136,12 +138,17 @@ static int count_and_compare(bool as_rows)
 	profile->observe = check_steps;
 	profile->observe_arg = profile;
 	for (int i = 0; right && i < NR_SAMPLES; i++) {
+		if (period && i % period == 0) {
+			seed = 1 + i / (3 * period);
+			branch_memo__start(profile);
+		}
 		invent(entries, &seed);
 		right = !(as_rows ? add_as_rows(profile, entries) :
 				    branch_profile__add_sample(profile, spaces, &sample));
-		if (i == NR_SAMPLES / 2)
+		if (i == NR_SAMPLES / 8)
 			branch_profile__trim(profile);
 	}
+	branch_profile__trim(profile);
 	right = right && cancels_expected(profile);
 	branch_profile__delete(profile);
 	branch_spaces__delete(spaces);
@@ -152,16 +159,22 @@ static int count_and_compare(bool as_rows)
 
 static int test__samples(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
 {
-	return count_and_compare(false);
+	return count_and_compare(false, 0);
+}
+
+static int test__memo(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
+{
+	return count_and_compare(false, 100);
 }
 
 static int test__rows(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
 {
-	return count_and_compare(true);
+	return count_and_compare(true, 0);
 }
 
 static struct test_case cases[] = {
 	TEST_CASE("filled from samples", samples),
+	TEST_CASE("filled from samples that repeat", memo),
 	TEST_CASE("filled from counted rows", rows),
 	{ .name = NULL }
 };
