@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Tries the BPF features that perf branch uses, with programs of a few instructions. */
 #include <errno.h>
+#include <string.h>
 #include <unistd.h>
+#include <linux/capability.h>
 #include <linux/kernel.h>
 #include "branch/capture/bpf-features.h"
 #include "branch/capture/bpf.h"
+#include "util/cap.h"
 
 #ifdef HAVE_BPF_SKEL
 #include <bpf/bpf.h>
@@ -20,6 +23,17 @@ static const struct bpf_insn return_zero[] = {
 	BPF_MOV64_IMM(BPF_REG_0, 0),
 	BPF_EXIT_INSN(),
 };
+
+static int close_or_error(int fd)
+{
+	return fd < 0 ? fd : close(fd);
+}
+
+int branch_bpf__try_load(void)
+{
+	return close_or_error(bpf_prog_load(BPF_PROG_TYPE_PERF_EVENT, NULL, "GPL", return_zero,
+					    ARRAY_SIZE(return_zero), NULL));
+}
 
 int branch_bpf__try_snapshot(void)
 {
@@ -53,7 +67,7 @@ static int find_function(const char *name)
 	btf = btf__load_vmlinux_btf();
 	if (!btf)
 		return -ENOENT;
-	id = btf__find_by_name_kind(btf, name, BTF_KIND_FUNC);
+	id = name ? btf__find_by_name_kind(btf, name, BTF_KIND_FUNC) : 0;
 	btf__free(btf);
 	return id;
 }
@@ -77,15 +91,20 @@ static int load_fentry(int function)
 
 int branch_bpf__try_fentry(void)
 {
-	int id = find_function(IDLE_FUNCTION), fd = id < 0 ? id : load_fentry(id), link;
+	int id = find_function(IDLE_FUNCTION), fd = id < 0 ? id : load_fentry(id), err;
 
 	if (fd < 0)
 		return fd;
-	link = bpf_raw_tracepoint_open(NULL, fd);
+	err = close_or_error(bpf_raw_tracepoint_open(NULL, fd));
 	close(fd);
-	return link < 0 ? link : close(link);
+	return err;
 }
 #else /* HAVE_BPF_SKEL */
+int branch_bpf__try_load(void)
+{
+	return -ENOSYS;
+}
+
 int branch_bpf__try_snapshot(void)
 {
 	return -ENOSYS;
@@ -101,3 +120,28 @@ int branch_bpf__try_btf(const char *function __maybe_unused)
 	return -ENOSYS;
 }
 #endif /* HAVE_BPF_SKEL */
+
+const char *branch_bpf__cause(int err, const char **remedy)
+{
+	int basic = branch_bpf__try_load();
+	bool used_root;
+
+	if (basic == -ENOSYS) {
+		*remedy = "Use a perf built with BUILD_BPF_SKEL=1, on a kernel with CONFIG_BPF_SYSCALL.";
+		return "this perf or this kernel was built without BPF";
+	}
+	if (basic == -EPERM && !perf_cap__capable(CAP_SYS_ADMIN, &used_root)) {
+		*remedy = "Run as root, or with CAP_BPF and CAP_PERFMON.";
+		return "no permission to use BPF";
+	}
+	if (basic == -EPERM) {
+		*remedy = "Look for a seccomp filter, a user namespace or kernel lockdown.";
+		return "BPF is forbidden here, even to root";
+	}
+	if (branch_bpf__try_btf(NULL)) {
+		*remedy = "Use a kernel built with CONFIG_DEBUG_INFO_BTF.";
+		return "the kernel has no BTF";
+	}
+	*remedy = "perf branch needs Linux 6.1 or later. With -v, libbpf says more.";
+	return strerror(-err);
+}

@@ -5,11 +5,16 @@
 
 /* Each of these prints nothing, and returns 0 or a negative errno: -ENOSYS without libbpf. */
 
+/* Loads the smallest program that a sampling event takes. */
+int branch_bpf__try_load(void);
 /* Calls bpf_get_branch_snapshot(). -ENOENT: the PMU's driver does not offer it. */
 int branch_bpf__try_snapshot(void);
 /* Attaches a program to the entry of a kernel function, and takes it off again. */
 int branch_bpf__try_fentry(void);
-/* Looks for a function in the kernel's BTF. */
+/* Looks for the kernel's BTF, and for @function in it unless that is NULL. */
 int branch_bpf__try_btf(const char *function);
+
+/* Gives the likely cause of a failure to load a program, and what to do about it. */
+const char *branch_bpf__cause(int err, const char **remedy);
 
 #endif /* PERF_BRANCH_CAPTURE_BPF_FEATURES_H */

@@ -14,15 +14,28 @@
 #define MAX_FUNCTION_SIZE	(1 << 17)
 
 static const char * const machinery[] = {
-	"__traceiter_*", "__SCT__tp_func_*", "__bpf_trace_*", "bpf_trace_run*", "trace_call_bpf",
-	"__bpf_prog_enter*", "__bpf_tramp_enter",
-	"kprobe_ftrace_handler", "bpf_get_branch_snapshot", "*_pmu_*snapshot_*branch_stack",
-	"__SCT__perf_snapshot_branch_stack",
+	/* Tracepoints */
+	"__traceiter_*", "__SCT__tp_func_*", "__bpf_trace_*", "bpf_trace_run*", "perf_trace_*",
+	"perf_syscall_enter", "perf_syscall_exit", "perf_call_bpf_*", "trace_call_bpf",
+	/* fentry and fexit */
+	"__bpf_prog_enter*", "__bpf_prog_exit*", "__bpf_tramp_enter", "__bpf_tramp_exit",
+	"ftrace_trampoline", "ftrace_caller*", "ftrace_regs_call*", "ftrace_ops_assist_func",
+	"*ftrace_ops_list_func",
+	/* kprobes */
+	"kprobe_ftrace_handler", "kprobe_int3_handler", "kprobe_dispatcher", "kprobe_perf_func",
+	"kprobe_busy_*", "kprobe_optinsn_page", "kprobe_insn_page", "get_kprobe",
+	"aggr_pre_handler", "opt_pre_handler", "optimized_callback", "pre_handler_kretprobe",
+	"kretprobe_*", "__kretprobe_*", "rethook_*", "__rethook_*", "arch_rethook_*",
+	/* The snapshot itself */
+	"bpf_get_branch_snapshot", "__SCT__perf_snapshot_branch_stack",
+	"*_pmu_*snapshot_*branch_stack", "intel_pmu_lbr_read*",
 };
 
 static const char * const helpers[] = {
-	"__rcu_read_lock", "__rcu_read_unlock", "migrate_disable", "migrate_enable",
-	"preempt_count_add", "preempt_count_sub", "percpu_array_map_lookup_elem",
+	"__rcu_read_lock", "__rcu_read_unlock", "rcu_is_watching", "migrate_disable",
+	"migrate_enable", "preempt_count_add", "preempt_count_sub", "percpu_array_map_lookup_elem",
+	"perf_swevent_get_recursion_context", "perf_swevent_put_recursion_context",
+	"memcpy*", "__memcpy", "memset*", "__memset", "strlen", "*strscpy",
 	"__x86_indirect_*", "*_return_thunk", "srso_*",
 };
 
