@@ -57,14 +57,6 @@ struct branch_counter {
 	u64 frames[BRANCH_MAX_FRAMES + BRANCH_MAX_ENTRIES + 1];
 };
 
-static __always_inline u32 branch_hash(u64 a, u64 b, u64 c)
-{
-	u64 mix = a * 0x9e3779b97f4a7c15ULL + b * 0xc2b2ae3d27d4eb4fULL + c * 0xd6e8feb86659fd93ULL;
-
-	/* Only the topmost bits depend on all of the key, so fold them in. */
-	return (mix >> 32) ^ (mix >> 47);
-}
-
 static inline void branch_profile__count_step(struct branch_profile *profile,
 					      struct branch_step step, u64 count, u64 mispredicted)
 {

@@ -10,7 +10,9 @@
 #include "util/branch.h"
 
 #define MIN_SLOTS	(1U << 15)
-#define MAX_SLOTS	(1U << 18)
+#define MAX_SLOT_BITS	18
+#define MAX_SLOTS	(1U << MAX_SLOT_BITS)
+#define GOLDEN_RATIO	0x9e3779b97f4a7c15ULL
 #define NR_SCOPES	256
 /* So that no 32-bit counter can overflow. */
 #define MAX_SAMPLES	(1U << 20)
@@ -123,42 +125,59 @@ static struct scope *find_scope(struct branch_memo *memo, const struct branch_pr
 	return scope;
 }
 
-static __always_inline struct slot *home(const struct branch_memo *memo, u32 scope,
+static __always_inline struct slot *home(struct slot *slots, u32 nr_slots, u32 scope,
 					 const struct branch_entry *entry, u64 next)
 {
-	return &memo->slots[branch_hash(entry->from, entry->to, next + scope) & (memo->nr_slots - 1)];
+	/* Nearby addresses differ in their low 20 bits, so these shifts lose little. */
+	u64 key = entry->from + (entry->to << 20) + (next << 40) + scope;
+
+	return &slots[(key * GOLDEN_RATIO >> (64 - MAX_SLOT_BITS)) & (nr_slots - 1)];
+}
+
+static __always_inline bool holds(const struct slot *slot, u32 scope,
+				  const struct branch_entry *entry, u64 next)
+{
+	return slot->from == entry->from && slot->to == entry->to && slot->next == next &&
+	       slot->scope == scope;
 }
 
 /* The entry's slot, or the free one where it belongs. */
-static __always_inline struct slot *probe(const struct branch_memo *memo, struct slot *slot,
-					  u32 scope, const struct branch_entry *entry, u64 next)
+static struct slot *probe(const struct branch_memo *memo, struct slot *slot, u32 scope,
+			  const struct branch_entry *entry, u64 next)
 {
-	while (unlikely((slot->from ^ entry->from) | (slot->to ^ entry->to) | (slot->next ^ next) |
-			(slot->scope ^ scope)) && slot->scope) {
+	while (slot->scope && !holds(slot, scope, entry, next)) {
 		if (++slot == memo->slots + memo->nr_slots)
 			slot = memo->slots;
 	}
 	return slot;
 }
 
-static __always_inline bool find_all(struct branch_memo *memo, const struct branch_entry *entries,
-				     u32 nr)
+/* Counts entries up to the first that is unknown, and returns how many that was. */
+static noinline u32 count_known(struct branch_memo *memo, const struct branch_entry *entries, u32 nr)
 {
-	u32 scope = memo->current->number;
+	u32 scope = memo->current->number, nr_slots = memo->nr_slots;
+	struct slot *slots = memo->slots, **found = memo->found;
 	u64 next = 0;
 
-	for (u32 i = 0; i < nr; next = entries[i++].from) {
-		memo->found[i] = home(memo, scope, &entries[i], next);
-		__builtin_prefetch(memo->found[i]);
+	for (size_t i = 0; i < nr; next = entries[i++].from) {
+		found[i] = home(slots, nr_slots, scope, &entries[i], next);
+		__builtin_prefetch(found[i], 1);
 	}
 	next = 0;
-	for (u32 i = 0; i < nr; next = entries[i++].from) {
-		memo->found[i] = probe(memo, memo->found[i], scope, &entries[i], next);
-		if (unlikely(!memo->found[i]->scope ||
-			     entries[i].flags.spec == PERF_BR_SPEC_WRONG_PATH))
-			return false;
+	for (size_t i = 0; i < nr; next = entries[i++].from) {
+		struct slot *slot = found[i];
+
+		if (unlikely(!holds(slot, scope, &entries[i], next))) {
+			slot = probe(memo, slot, scope, &entries[i], next);
+			found[i] = slot;
+			if (!slot->scope)
+				return i;
+		}
+		if (unlikely(entries[i].flags.spec == PERF_BR_SPEC_WRONG_PATH))
+			return i;
+		slot->count_mispredicted += PAIR(1, entries[i].flags.mispred);
 	}
-	return true;
+	return nr;
 }
 
 bool branch_memo__count(struct branch_profile *profile, const struct branch_profile_sample *sample,
@@ -166,7 +185,7 @@ bool branch_memo__count(struct branch_profile *profile, const struct branch_prof
 {
 	struct branch_memo *memo = profile->counter->memo;
 	const struct branch_entry *entries = sample->entries;
-	u32 nr = sample->nr_entries;
+	u32 nr = sample->nr_entries, known;
 
 	if (memo && unlikely(memo->hits + memo->misses >= MAX_SAMPLES)) {
 		restart(profile, memo->nr_slots);
@@ -175,13 +194,14 @@ bool branch_memo__count(struct branch_profile *profile, const struct branch_prof
 	if (!memo || !sample->traits->consecutive || nr > BRANCH_MAX_ENTRIES)
 		return false;
 	memo->current = find_scope(memo, sample, version);
-	if (!find_all(memo, entries, nr)) {
+	known = count_known(memo, entries, nr);
+	if (known < nr) {
+		for (u32 i = 0; i < known; i++)
+			memo->found[i]->count_mispredicted -= PAIR(1, entries[i].flags.mispred);
 		memo->misses++;
 		return false;
 	}
 
-	for (u32 i = 0; i < nr; i++)
-		memo->found[i]->count_mispredicted += PAIR(1, entries[i].flags.mispred);
 	for (u32 i = 0; profile->details && i < nr; i++) {
 		struct branch_flags flags = entries[i].flags;
 
@@ -220,9 +240,9 @@ void branch_memo__learn(struct branch_profile *profile, const struct branch_prof
 	scope->until = min(scope->until, until);
 	for (u32 i = 0; i < nr; next = sample->entries[i++].from) {
 		const struct branch_entry *entry = &sample->entries[i];
-		struct slot *slot = probe(memo, home(memo, scope->number, entry, next), scope->number,
-					  entry, next);
+		struct slot *slot = home(memo->slots, memo->nr_slots, scope->number, entry, next);
 
+		slot = probe(memo, slot, scope->number, entry, next);
 		/* A next of 0 stands for the newest entry, so it cannot be an address as well. */
 		if (slot->scope || (i && !next) || !entry->from)
 			continue;

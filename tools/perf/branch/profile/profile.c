@@ -19,30 +19,38 @@
 /* More rows than this no longer fit the processor's nearer caches. */
 #define CACHED_ROWS	(1U << 15)
 
+static __always_inline u32 hash3(u64 a, u64 b, u64 c)
+{
+	u64 mix = a * 0x9e3779b97f4a7c15ULL + b * 0xc2b2ae3d27d4eb4fULL + c * 0xd6e8feb86659fd93ULL;
+
+	/* Only the topmost bits depend on all of the key, so fold them in. */
+	return (mix >> 32) ^ (mix >> 47);
+}
+
 static u32 hash_frames(const u64 *frames, u32 depth)
 {
 	u32 hash = 0;
 
 	for (u32 i = 0; i < depth; i++)
-		hash = branch_hash(frames[i], hash, i);
+		hash = hash3(frames[i], hash, i);
 	return hash;
 }
 
 static u32 hash_edge(const struct branch_profile *profile, u32 row)
 {
-	return branch_hash(profile->edges[row].from, profile->edges[row].to, 0);
+	return hash3(profile->edges[row].from, profile->edges[row].to, 0);
 }
 
 static u32 hash_range(const struct branch_profile *profile, u32 row)
 {
 	const struct branch_range *range = &profile->ranges[row];
 
-	return branch_hash(profile->edges[range->edge].from, range->start, range->end);
+	return hash3(profile->edges[range->edge].from, range->start, range->end);
 }
 
 static u32 hash_ip(const struct branch_profile *profile, u32 row)
 {
-	return branch_hash(profile->ips[row].location, 0, 0);
+	return hash3(profile->ips[row].location, 0, 0);
 }
 
 static u32 hash_stack(const struct branch_profile *profile, u32 row)
@@ -123,7 +131,7 @@ static __always_inline u32 findnew_edge(struct branch_profile *profile, u64 from
 {
 	u32 at, row;
 
-	index__for_each_candidate(&profile->counter->edges, branch_hash(from, to, 0), at, row) {
+	index__for_each_candidate(&profile->counter->edges, hash3(from, to, 0), at, row) {
 		if (likely(profile->edges[row].from == from && profile->edges[row].to == to))
 			return row;
 	}
@@ -195,10 +203,10 @@ static void prefetch_rows(const struct branch_profile *profile, u32 nr)
 	for (u32 i = 0; i < nr; i++) {
 		const struct branch_move *move = &counter->moves[i];
 
-		hashes[i] = branch_hash(move->from, move->to, move->next);
+		hashes[i] = hash3(move->from, move->to, move->next);
 		__builtin_prefetch(&ranges.slots[hashes[i] & ranges.mask]);
 	}
-	__builtin_prefetch(&edges.slots[branch_hash(counter->moves->from, counter->moves->to, 0) &
+	__builtin_prefetch(&edges.slots[hash3(counter->moves->from, counter->moves->to, 0) &
 					edges.mask]);
 	if (profile->nr_ranges < CACHED_ROWS)
 		return;
@@ -208,7 +216,7 @@ static void prefetch_rows(const struct branch_profile *profile, u32 nr)
 
 		index__for_each_candidate(&ranges, hashes[i], at, row)
 			__builtin_prefetch(&profile->ranges[row]);
-		__builtin_prefetch(&edges.slots[branch_hash(move->from, move->to, 0) & edges.mask]);
+		__builtin_prefetch(&edges.slots[hash3(move->from, move->to, 0) & edges.mask]);
 	}
 	for (u32 i = 0; i < nr; i++) {
 		u32 at, row;
@@ -277,7 +285,7 @@ int branch_profile__add_counted(struct branch_profile *profile, const struct bra
 	if (err)
 		return err;
 	if (row->from && row->to)
-		step = findnew_step(profile, &move, branch_hash(move.from, move.to, move.next), row->count);
+		step = findnew_step(profile, &move, hash3(move.from, move.to, move.next), row->count);
 	if (step.edge == NO_ROW)
 		return branch_memory__exhausted();
 	branch_profile__count_step(profile, step, row->count, row->mispredicted);
@@ -295,7 +303,7 @@ int branch_profile__add_ip(struct branch_profile *profile, u64 location, u64 cou
 
 	if (err)
 		return err;
-	index__for_each_candidate(index, branch_hash(location, 0, 0), at, row) {
+	index__for_each_candidate(index, hash3(location, 0, 0), at, row) {
 		if (profile->ips[row].location == location) {
 			profile->ips[row].count += count;
 			return 0;

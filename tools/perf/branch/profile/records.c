@@ -16,7 +16,7 @@
 #include "util/compress.h"
 
 #define MAX_RECORD	(1U << 16)
-#define BUFFER_SIZE	(2 * MAX_RECORD)
+#define BUFFER_SIZE	(MAX_RECORD + 4096)
 #define LINE_SIZE	64
 /* Newer than this perf: the size of the data comes first, and padding after it. */
 #define RECORD_COMPRESSED2	83
