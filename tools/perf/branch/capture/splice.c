@@ -33,6 +33,8 @@ struct splice {
 	struct branch_filter_code	code[NR_STAGES];
 	bool				placed[NR_STAGES];
 	bool				show;
+	branch_splice_hook		hook;
+	void				*arg;
 	/* Of the program that is being loaded. */
 	struct bpf_func_info		*funcs;
 	struct bpf_line_info		*lines;
@@ -182,7 +184,7 @@ static int prepare_load(struct bpf_program *prog, struct bpf_prog_load_opts *opt
 	opts->func_info = splice->funcs;
 	err = bpf_program__set_insns(prog, insns, size);
 	free(insns);
-	return err;
+	return err ?: splice->hook ? splice->hook(splice->arg, prog, opts) : 0;
 }
 
 /* One handler for each type, since libbpf forgets a program's handler if its type is set. */
@@ -226,10 +228,16 @@ static int size_maps(struct bpf_object *obj)
 					BRANCH_SETS_MAX_BOUNDS);
 }
 
-int branch_splice__load(struct bpf_object_skeleton *skeleton, const struct branch_filter *filter,
-			u64 with_stack)
+int branch_splice__load_hooked(struct bpf_object_skeleton *skeleton,
+			       const struct branch_filter *filter, u64 with_stack,
+			       branch_splice_hook hook, void *arg)
 {
-	struct splice splice = { .btf = bpf_object__btf(*skeleton->obj), .show = filter && verbose > 0 };
+	struct splice splice = {
+		.btf = bpf_object__btf(*skeleton->obj),
+		.show = filter && verbose > 0,
+		.hook = hook,
+		.arg = arg,
+	};
 	u64 counted = ~BRANCH_HAS(LATENCY);
 	u64 early = counted & ~(with_stack | BRANCH_HAS_ENTRIES | BRANCH_HAS_SETS);
 	int err;
@@ -254,5 +262,11 @@ int branch_splice__load(struct bpf_object_skeleton *skeleton, const struct branc
 	free(splice.funcs);
 	free(splice.lines);
 	return err;
+}
+
+int branch_splice__load(struct bpf_object_skeleton *skeleton, const struct branch_filter *filter,
+			u64 with_stack)
+{
+	return branch_splice__load_hooked(skeleton, filter, with_stack, NULL, NULL);
 }
 #endif /* HAVE_BPF_SKEL */

@@ -6,6 +6,8 @@
 #include <linux/types.h>
 
 struct bpf_object_skeleton;
+struct bpf_prog_load_opts;
+struct bpf_program;
 struct branch_filter;
 
 /*
@@ -24,5 +26,13 @@ u64 branch_splice__needs(const struct branch_filter *filter);
  */
 int branch_splice__load(struct bpf_object_skeleton *skeleton, const struct branch_filter *filter,
 			u64 with_stack);
+
+/* Sees each program as the kernel is about to: bpf_program__insns() and @opts are final. */
+typedef int (*branch_splice_hook)(void *arg, struct bpf_program *prog,
+				  const struct bpf_prog_load_opts *opts);
+
+int branch_splice__load_hooked(struct bpf_object_skeleton *skeleton,
+			       const struct branch_filter *filter, u64 with_stack,
+			       branch_splice_hook hook, void *arg);
 
 #endif /* PERF_BRANCH_CAPTURE_SPLICE_H */

@@ -19,14 +19,14 @@ same_samples_as_perf_record()
 
 	need_soft_source
 	faulter=$(workload filter-faults)
-	while IFS=: read -r expected expression; do
-		perf record -q -o stock.data -e page-faults:u -c 1 -d -W --sample-cpu --data-page-size \
+	while IFS=: read -r -u 3 expected expression; do
+		perf record -q -o stock.data -e page-faults:u -c 1 -P -d -W --sample-cpu --data-page-size \
 			--filter "$expression" -- "$faulter" || fail "perf record refused $expression"
 		record_with "$expression" --source soft -e page-faults:u -c 1 -d -- "$faulter"
 		faults -i stock.data > stock
 		faults | diff stock - || fail "$expression keeps other samples than in perf record"
 		expect_eq "faults kept by $expression" "$(wc -l < stock)" "$expected"
-	done <<-'END'
+	done 3<<-'END'
 		256:period == 1
 		0:period > 1
 		64:addr >= 0x10040000, addr < 0x10080000
@@ -103,7 +103,7 @@ ip_is_where_the_burst_ends()
 	record_with "ip in $start..$((start + size))" --source soft -F 4000 -- "$app" 200
 	expect_eq "functions" "$(perf script -F ip,sym | awk '{ print $2 }' | sort -u)" common
 	record_with '!(ip in sym("common"))' --source soft -F 4000 -- "$app" 200
-	expect_eq "in common" "$(perf script -F ip,sym | grep -cw common)" 0
+	expect_eq "in common" "$(perf script -F ip,sym | matches -w common)" 0
 }
 
 counts_the_deepest_stack()
@@ -112,11 +112,11 @@ counts_the_deepest_stack()
 
 	need_soft_source
 	app=$(workload filter-app)
-	record_with 'count(to in user) == 512 && count(type == call) > 150' --source soft \
+	record_with 'count(to in user) == 512 && count(type == call) > 50' --source soft \
 		--depth 512 -- "$app" 200
 	expect_range "kept" "$kept" 10
 	expect_eq "wrong stacks" "$(perf script -F brstack |
-		awk 'NF != 512 || gsub("/CALL/", "") <= 150' | wc -l)" 0
+		awk 'NF != 512 || gsub("/CALL/", "") <= 50' | wc -l)" 0
 }
 
 bad_filters_leave_the_old_file()

@@ -77,10 +77,10 @@ terms_of_entries()
 	local expected expression
 
 	fire_depths
-	while IFS=: read -r expected expression; do
-		record_with "$expression" -- "$firer" < /dev/null
+	while IFS=: read -r -u 3 expected expression; do
+		record_with "$expression" -- "$firer"
 		expect_eq "$expression" "$(depths)" "$expected"
-	done <<-'END'
+	done 3<<-'END'
 		64:any(cycles == 64 && from == 0x403f00 && to == 0x403f80)
 		1 10:all(predicted) || count(abort) == 1 && count(in_tx) == 2
 		5 63:count(mispred) == 2 || branches == 63 && any(type == ind_call)
@@ -111,7 +111,7 @@ sets_on_the_software_source()
 	expect_range "filtered" "$filtered" 1
 	expect_range "kept" "$kept" 1
 	expect_eq "undecided" "$undecided" 0
-	expect_eq "kept wrongly" "$(targets | grep -cvE ' (parse_|body_alias)')" 0
+	expect_eq "kept wrongly" "$(targets | matches -vE ' (parse_|body_alias)')" 0
 }
 
 cgroups()

@@ -24,17 +24,17 @@ commands_of_the_guide()
 	local command ran=0
 
 	build_app
-	while read -r command; do
+	while read -r -u 3 command; do
 		case ${PERF_BRANCH_GUEST:+guest}:$command in
 		:*"--source hw"*) continue ;;
 		guest:*"--source hw"* | :*) ;;
 		*) continue ;;
 		esac
 		# Often enough that even the rarest path is sampled.
-		eval "${command/ -- / -F 4000 -- }" > out 2> log < /dev/null || fail "$command: $(cat log)"
+		eval "${command/ -- / -F 4000 -- }" > out 2> log || fail "$command: $(cat log)"
 		[[ $command = *help ]] || expect_match '^Samples: [0-9]+ seen, [1-9][0-9]* kept' log
 		ran=$((ran + 1))
-	done < <(grep '^    perf branch ' "$guide")
+	done 3< <(grep '^    perf branch ' "$guide")
 	expect_range "examples" "$ran" 1
 }
 
@@ -51,12 +51,12 @@ expressions_of_the_reference()
 	local expression ran=0
 
 	build_app
-	while read -r expression; do
-		record_with "$expression" --source soft -F 4000 -- ./app 200 < /dev/null
-		expect_eq "warnings about $expression" "$(grep -cE '^Warning: (the filter can|")' log)" 0
+	while read -r -u 3 expression; do
+		record_with "$expression" --source soft -F 4000 -- ./app 200
+		expect_eq "warnings about $expression" "$(matches -E '^Warning: (the filter can|")' log)" 0
 		ran=$((ran + 1))
-	done < <(sed -n '/^Numbers are/,/^Terms of/{/^\t/p}' "$reference")
-	expect_eq "examples" "$ran" "$(grep -cP '^\t\S.*( && |, cpu)' "$reference")"
+	done 3< <(sed -n '/^Numbers are/,/^Terms of/{/^\t/p}' "$reference")
+	expect_eq "examples" "$ran" "$(matches -P '^\t\S.*( && |, cpu)' "$reference")"
 }
 
 if [ -n "${PERF_BRANCH_GUEST:-}" ]; then

@@ -35,7 +35,7 @@ decides_in_the_kernel()
 	record_with 'any(to in sym("split.cold"))' --source soft -F 4000 -m 64 -- sh -c \
 		"$app 300; sleep 0.5; kill -STOP \$PPID; $app 800; kill -CONT \$PPID"
 	expect_range "bytes filtered" $((filtered * 32 * 24)) $((4 * 64 * 4096))
-	expect_eq "lost" "$(grep -c 'lost to a full buffer' log)" 0
+	expect_eq "lost" "$(matches 'lost to a full buffer' log)" 0
 }
 
 globs_and_aliases()
@@ -105,7 +105,7 @@ another_mount_namespace()
 		"mount -t tmpfs none inside && cp $app inside/app && inside/app 500"
 	perf buildid-cache -a "$app"
 	expect_range "kept" "$kept" 1
-	expect_eq "kept, though not in rare" "$(targets | grep -cv ' rare/')" 0
+	expect_eq "kept, though not in rare" "$(targets | matches -v ' rare/')" 0
 }
 
 ten_thousand_functions()
@@ -139,7 +139,7 @@ with_the_user_id()
 	record_with 'uid != 0 || any(to in sym("rare"))' --source soft -F 4000 -- "$app" 200
 	expect_range "kept" "$kept" 1
 	expect_eq "undecided" "$undecided" 0
-	expect_eq "kept, though not in rare" "$(targets | grep -cv ' rare/')" 0
+	expect_eq "kept, though not in rare" "$(targets | matches -v ' rare/')" 0
 }
 
 unreadable_binary_is_counted()
@@ -149,7 +149,7 @@ unreadable_binary_is_counted()
 	record_with '!any(to in sym("rare"))' --source soft -F 4000 -- sh -c \
 		'exec 3< gone; rm gone; /proc/self/fd/3 200'
 	expect_range "undecided" "$undecided" 100
-	expect_eq "kept from the deleted file" "$(perf script -F brstackoff,dso | grep -c /gone)" 0
+	expect_eq "kept from the deleted file" "$(targets | matches /gone)" 0
 	expect_match '^Warning: .*undecided' log
 }
 

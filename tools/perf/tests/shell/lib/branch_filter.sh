@@ -2,6 +2,12 @@
 # shellcheck shell=bash
 # What the filter's shell tests share. Source it after lib/branch.sh.
 
+# Counts lines as grep -c does, but none is no failure.
+matches()
+{
+	grep -c "$@" || [ $? = 1 ]
+}
+
 # record_with FILTER [OPTION...] -- COMMAND...
 # Records into perf.data, leaves the messages in log, and sets seen, kept,
 # filtered and undecided from the account, which must add up.
@@ -16,13 +22,15 @@ record_with()
 	undecided=$(awk '/%.*undecided/ { n = $1 } END { print n + 0 }' log)
 	expect_eq "$1: samples seen" "$seen" $((kept + dropped))
 	expect_range "$1: samples filtered" "$filtered" 0 "$dropped"
-	expect_eq "$1: samples in the file" "$(perf script -F tid | wc -l)" "$kept"
+	expect_eq "$1: samples in the file" "$(perf script -i perf.data -F tid | wc -l)" "$kept"
 }
 
 # Prints a line for each sample: its pid, then NAME/BINARY for each branch target.
 targets()
 {
-	perf script -F pid,brstacksym,dso "$@" | awk '{
+	perf script -i perf.data -F pid,brstacksym,dso "$@" | awk '{
+		gsub(/ \(deleted\)/, "")
+		gsub(/ \(/, "(")
 		line = $1
 		for (i = 2; i <= NF; i++) {
 			if (!match($i, /\)\/[^(]*\([^)]*\)/))
@@ -46,11 +54,11 @@ expect_split()
 	record_with "!any(to in $set)" --source soft -F 4000 -- "$@"
 	expect_range "kept without $set" "$kept" 1
 	expect_eq "undecided without $set" "$undecided" 0
-	expect_eq "kept, though in $set" "$(targets --no-demangle | grep -cE -- "$pattern")" 0
+	expect_eq "kept, though in $set" "$(targets --no-demangle | matches -E -- "$pattern")" 0
 
 	record_with "any(to in $set)" --source soft -F 4000 -- "$@"
 	expect_range "kept with $set" "$kept" 1
 	expect_eq "undecided with $set" "$undecided" 0
 	targets --no-demangle > reached
-	expect_eq "kept, though not in $set" "$(grep -cvE -- "$pattern" reached)" 0
+	expect_eq "kept, though not in $set" "$(matches -vE -- "$pattern" reached)" 0
 }
