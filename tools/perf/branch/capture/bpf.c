@@ -110,6 +110,7 @@ static int prepare_programs(struct branch_bpf *bpf)
 	skel->rodata->sample_type = bpf->options.sample_type;
 	skel->rodata->hw_depth = bpf->options.depth ?: BRANCH_MAX_DEPTH;
 	skel->rodata->branch_filter_needs = branch_splice__needs(bpf->options.filter);
+	branch_count_maps__prepare(skel, bpf->nr_cpus, &bpf->options.count);
 	return bpf->options.programs & BRANCH_PROGRAM_SOFT ? prepare_emulator(bpf) : 0;
 }
 

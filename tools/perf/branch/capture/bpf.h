@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <linux/compiler.h>
 #include <linux/types.h>
+#include "branch/capture/count-maps.h"
 #include "util/bpf_skel/branch_record.h"
 #include "util/bpf_skel/branch_vma.h"
 #include "util/debug.h"
@@ -23,6 +24,7 @@ enum branch_program {
 struct branch_bpf_options {
 	u32 programs;		/* a mask of enum branch_program */
 	const struct branch_filter *filter;	/* or NULL */
+	struct branch_count_options count;
 	u64 sample_type;
 	u32 depth;
 	u32 types;		/* of a burst: a bit for each PERF_BR_* */

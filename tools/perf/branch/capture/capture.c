@@ -125,6 +125,7 @@ int branch_capture__open(struct branch_capture *capture, struct branch_capture_o
 					      sink->owns_stdout);
 	err = err ?: branch_events__configure(capture);
 	err = err ?: branch_filtering__check(capture);
+	err = err ?: sink->configure ? sink->configure(sink, capture) : 0;
 	err = err ?: load_bpf(capture);
 	err = err ?: branch_filtering__start(capture);
 	err = err ?: branch_events__open(capture);

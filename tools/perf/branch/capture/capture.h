@@ -55,6 +55,8 @@ int branch_capture__close(struct branch_capture *capture);
 int branch_capture__emit(struct branch_capture *capture, const union perf_event *event);
 /* Passes on or drops the undecided samples older than @time: see branch_sieve__settle(). */
 void branch_capture__settle(struct branch_capture *capture, u64 time);
+/* Has input on @fd start a round at once. */
+int branch_capture__watch(struct branch_capture *capture, int fd);
 /* The account so far. */
 struct branch_account branch_capture__account(const struct branch_capture *capture);
 /* Prints that memory is short, and returns -ENOMEM. */

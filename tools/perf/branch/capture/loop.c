@@ -113,7 +113,7 @@ static void show_status(struct loop *loop, u64 now)
 	loop->has_status = true;
 }
 
-static int watch(struct branch_capture *capture, int fd)
+int branch_capture__watch(struct branch_capture *capture, int fd)
 {
 	const enum fdarray_flags flags = fdarray_flag__nonfilterable | fdarray_flag__non_perf_event;
 
@@ -137,10 +137,10 @@ static int start(struct loop *loop)
 	struct branch_capture *capture = loop->capture;
 	struct target *target = &capture->options->record.target;
 	struct branch_sink *sink = capture->sink;
-	int err = watch(capture, capture->workload.signal_fd);
+	int err = branch_capture__watch(capture, capture->workload.signal_fd);
 
 	if (!err && capture->bpf)
-		err = watch(capture, branch_bpf__poll_fd(capture->bpf));
+		err = branch_capture__watch(capture, branch_bpf__poll_fd(capture->bpf));
 	if (err)
 		return err;
 

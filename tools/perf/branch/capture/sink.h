@@ -13,6 +13,8 @@ union perf_event;
  * the capture. Only record is required.
  */
 struct branch_sink {
+	/* The attrs are filled in, and BPF is about to be loaded. It may adjust both. */
+	int (*configure)(struct branch_sink *sink, struct branch_capture *capture);
 	/* The events are open and their attrs are final. No record has come yet. */
 	int (*open)(struct branch_sink *sink, struct branch_capture *capture);
 	/* The command is running, so nothing can now stop the capture from starting. */

@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* perf branch export: from recordings to a profile for an optimiser. */
+/* perf branch export: from recordings, or a live capture, to a profile for an optimiser. */
 #include <errno.h>
 #include <stdlib.h>
 #include <subcmd/parse-options.h>
 #include "branch/cmd/commands.h"
-#include "branch/cmd/input-options.h"
+#include "branch/cmd/live.h"
 #include "branch/export/export.h"
 #include "branch/profile/profile.h"
 #include "util/debug.h"
 
-static int export_input(struct branch_export *export, struct branch_input *input)
+static int export_input(struct branch_export *export, struct branch_input *input,
+			struct branch_live *live)
 {
 	struct branch_profile *profile = branch_input__new_profile(input, export->format->want);
 	int err;
@@ -18,7 +19,8 @@ static int export_input(struct branch_export *export, struct branch_input *input
 		return -ENOMEM;
 	export->force = input->reader.force;
 	input->reader.consecutive_only = export->format->for_optimiser;
-	err = branch_input__read(input, NULL, profile) ?: branch_export__run(export, profile);
+	live->needs_stacks = export->format->want & BRANCH_WANT_STACKS;
+	err = branch_live__read(live, input, profile) ?: branch_export__run(export, profile);
 	branch_profile__delete(profile);
 	return err;
 }
@@ -27,11 +29,13 @@ int branch_cmd_export(int argc, const char **argv)
 {
 	static const char * const usage[] = {
 		"perf branch export [-i <file>]... --format <format> [--binary <path>] [-o <out>]",
+		"perf branch export -b --format <format> [<options>] [-- <command>]",
 		NULL
 	};
 	struct branch_export export = {};
 	struct branch_input input = {};
 	const char *format = NULL;
+	struct branch_live live;
 	const struct option options[] = {
 		OPT_STRING(0, "format", &format, "format", "bolt, llvm, autofdo or folded"),
 		OPT_STRING(0, "binary", &export.binary, "path",
@@ -40,14 +44,16 @@ int branch_cmd_export(int argc, const char **argv)
 			   "the file (default: standard output) or, for all binaries, the folder"),
 		BRANCH_INPUT_OPTIONS(&input),
 		OPT_INCR('v', "verbose", &verbose, "be more verbose"),
+		BRANCH_LIVE_OPTIONS(&live),
 		OPT_END()
 	};
-	int err = -EINVAL;
+	int err, status;
 
-	if (parse_options(argc, argv, options, usage, 0))
-		pr_err("Error: unexpected argument '%s'.\nName recordings with -i.\n", argv[0]);
-	else
-		err = branch_export__prepare(&export, format) ?: export_input(&export, &input);
+	branch_live__init(&live);
+	argc = parse_options(argc, argv, options, usage, PARSE_OPT_STOP_AT_NON_OPTION);
+	err = branch_live__check(&live, &input, argc, argv) ?:
+	      branch_export__prepare(&export, format) ?: export_input(&export, &input, &live);
+	status = branch_live__exit(&live, err);
 	branch_input__exit(&input);
-	return err ? EXIT_FAILURE : EXIT_SUCCESS;
+	return status;
 }

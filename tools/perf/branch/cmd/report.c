@@ -4,11 +4,12 @@
 #include <stdlib.h>
 #include <subcmd/pager.h>
 #include "branch/cmd/commands.h"
-#include "branch/cmd/input-options.h"
+#include "branch/cmd/live.h"
 #include "branch/cmd/view-options.h"
 #include "util/debug.h"
 
-static int report(struct branch_input *input, struct branch_report_options *options)
+static int report(struct branch_input *input, struct branch_live *live,
+		  struct branch_report_options *options)
 {
 	u32 needs = branch_report__needs(options);
 	struct branch_profile *profile = branch_input__new_profile(input, branch_needs__want(needs));
@@ -17,7 +18,9 @@ static int report(struct branch_input *input, struct branch_report_options *opti
 
 	if (profile)
 		analysis = branch_analysis__new(profile, needs, options->path_length, NULL);
-	err = analysis ? branch_input__read(input, NULL, profile) : -ENOMEM;
+	live->needs_stacks = options->view->needs & BRANCH_NEED_STACKS;
+	live->counts.whole_samples = needs & (BRANCH_NEED_PATHS | BRANCH_NEED_CONTEXTS);
+	err = analysis ? branch_live__read(live, input, profile) : -ENOMEM;
 	if (!err) {
 		if (input->paths.nr == 1)
 			options->name = branch_path__file_name(input->paths.items[0]);
@@ -25,7 +28,7 @@ static int report(struct branch_input *input, struct branch_report_options *opti
 			setup_pager();
 		err = branch_report__show(analysis, options, stdout);
 	}
-	if (!err)
+	if (!err && !quiet)
 		branch_profile__print_account(profile, stderr);
 	branch_analysis__delete(analysis);
 	branch_profile__delete(profile);
@@ -34,22 +37,28 @@ static int report(struct branch_input *input, struct branch_report_options *opti
 
 int branch_cmd_report(int argc, const char **argv)
 {
-	static const char * const usage[] = { "perf branch report [<options>]", NULL };
+	static const char * const usage[] = {
+		"perf branch report [-i <file>]... [<options>]",
+		"perf branch report -b [<options>] [-- <command>]",
+		NULL
+	};
 	struct branch_view_options view = { };
 	struct branch_input input = { };
+	struct branch_live live;
 	const struct option options[] = {
 		BRANCH_VIEW_OPTIONS(&view),
 		BRANCH_INPUT_OPTIONS(&input),
 		OPT_INCR('v', "verbose", &verbose, "be more verbose"),
+		BRANCH_LIVE_OPTIONS(&live),
 		OPT_END()
 	};
-	int err = -EINVAL;
+	int err, status;
 
-	argc = parse_options(argc, argv, options, usage, 0);
-	if (argc)
-		pr_err("Error: unexpected argument '%s'.\nName a recording with -i.\n", argv[0]);
-	else
-		err = branch_view_options__check(&view) ?: report(&input, &view.report);
+	branch_live__init(&live);
+	argc = parse_options(argc, argv, options, usage, PARSE_OPT_STOP_AT_NON_OPTION);
+	err = branch_live__check(&live, &input, argc, argv) ?: branch_view_options__check(&view) ?:
+	      report(&input, &live, &view.report);
+	status = branch_live__exit(&live, err);
 	branch_input__exit(&input);
-	return err ? EXIT_FAILURE : EXIT_SUCCESS;
+	return status;
 }

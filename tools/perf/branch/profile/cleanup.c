@@ -9,6 +9,8 @@
 #include "branch/profile/memo.h"
 #include "branch/profile/origin.h"
 #include "branch/profile/spaces.h"
+#include "branch/profile/tallies.h"
+#include "util/bpf_skel/branch_count_table.h"
 #include "util/branch.h"
 #include "util/event.h"
 
@@ -273,7 +275,7 @@ static u64 *resolve_open_calls(struct resolver *resolver, u64 *frame)
 	return frame;
 }
 
-static int count_stack(struct resolver *resolver)
+static int count_stack(struct resolver *resolver, u64 count)
 {
 	bool call_stack = resolver->sample->traits->call_stack;
 	u64 *frames = resolver->profile->counter->frames;
@@ -283,19 +285,25 @@ static int count_stack(struct resolver *resolver)
 		end = resolve_open_calls(resolver, end);
 	if (resolver->failed)
 		return branch_memory__exhausted();
-	return branch_profile__add_stack(resolver->profile, frames, end - frames, 1);
+	return branch_profile__add_stack(resolver->profile, frames, end - frames, count);
 }
 
-int branch_profile__add_sample(struct branch_profile *profile, struct branch_spaces *spaces,
-			       const struct branch_profile_sample *sample)
+static struct resolver resolver_for(struct branch_profile *profile, struct branch_spaces *spaces,
+				    const struct branch_profile_sample *sample)
 {
-	struct resolver resolver = {
+	return (struct resolver){
 		.profile = profile,
 		.spaces = spaces,
 		.sample = sample,
 		.version = branch_spaces__version(spaces),
 		.until = ~0ULL,
 	};
+}
+
+int branch_profile__add_sample(struct branch_profile *profile, struct branch_spaces *spaces,
+			       const struct branch_profile_sample *sample)
+{
+	struct resolver resolver = resolver_for(profile, spaces, sample);
 	int nr = count_entries(&resolver), err = min(nr, 0);
 
 	if (!err && sample->ip && (profile->want & BRANCH_WANT_IPS)) {
@@ -304,7 +312,7 @@ int branch_profile__add_sample(struct branch_profile *profile, struct branch_spa
 		err = branch_profile__add_ip(profile, resolver.failed ? 0 : ip, 1);
 	}
 	if (!err && (profile->want & BRANCH_WANT_STACKS))
-		err = count_stack(&resolver);
+		err = count_stack(&resolver, 1);
 	if (err)
 		return err;
 
@@ -317,4 +325,75 @@ int branch_profile__add_sample(struct branch_profile *profile, struct branch_spa
 	if (!profile->observe)
 		return 0;
 	return profile->observe(profile->observe_arg, sample, profile->counter->steps, nr);
+}
+
+int branch_profile__add_stack_of(struct branch_profile *profile, struct branch_spaces *spaces,
+				 const struct branch_profile_sample *sample, u64 count)
+{
+	struct resolver resolver = resolver_for(profile, spaces, sample);
+
+	return count_stack(&resolver, count);
+}
+
+/* Whether the row's entry, or else the one newer than it, is a repeat at the top of its stack. */
+static bool touches_repeat(const struct branch_traits *traits, const struct branch_count_entry *row)
+{
+	const struct branch_entry newest = {
+		.from = row->is_newest ? row->from : row->newer_from,
+		.to = row->is_newest ? row->to : row->newer_to,
+	};
+	const struct branch_entry top[] = { newest, newest, newest };
+
+	return newest_is_repeat(&(struct branch_profile_sample){
+		.traits = traits,
+		.entries = top,
+		.nr_entries = min_t(u32, 1 + row->echoes, ARRAY_SIZE(top)),
+	});
+}
+
+/* What resolve_entries() would make of the entry in its sample. Returns why it is dropped, or -1. */
+static int resolve_counted(struct resolver *resolver, const struct branch_count_entry *row,
+			   struct branch_move *move)
+{
+	const struct branch_traits *traits = resolver->sample->traits;
+	const struct branch_entry entry = { row->from, row->to, { .value = row->flags } };
+	const struct branch_entry newer = { .from = row->newer_from, .to = row->newer_to };
+	bool repeat = touches_repeat(traits, row);
+	struct branch_move next;
+	struct window window;
+
+	if (repeat && row->is_newest)
+		return BRANCH_DROP_REPEAT;
+	if (entry.flags.spec == PERF_BR_SPEC_WRONG_PATH)
+		return BRANCH_DROP_WRONG_PATH;
+	if (!repeat && traits->consecutive && resolve_crossing(resolver, &window, &newer, &next) < 0)
+		move->next = next.from;
+	return resolve_crossing(resolver, &window, &entry, move);
+}
+
+int branch_profile__add_entry_row(struct branch_profile *profile, struct branch_spaces *spaces,
+				  const struct branch_traits *traits,
+				  const struct branch_count_row *row)
+{
+	const struct branch_profile_sample like = { .traits = traits, .pid = row->pid, .time = row->time };
+	struct resolver resolver = resolver_for(profile, spaces, &like);
+	const struct branch_count_entry *entry = &row->entry;
+	const struct branch_flags flags = { .value = entry->flags };
+	struct branch_move move = {};
+	int drop = resolve_counted(&resolver, entry, &move);
+
+	if (resolver.failed)
+		return branch_memory__exhausted();
+	if (drop >= 0) {
+		profile->dropped[drop] += row->count;
+		return 0;
+	}
+	return branch_profile__add_counted(profile, &(struct branch_counted){
+		.from = move.from,
+		.to = move.to,
+		.next = move.next,
+		.count = row->count,
+		.mispredicted = entry->mispredicted,
+		.detail = { entry->predictions, entry->cycles, entry->timed, flags.type, flags.new_type },
+	});
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The programs that run on each sample: one for each branch source. Only one is loaded. */
+#include "branch_count.h"
 #include "branch_event.h"
 #include "branch_filter_event.h"
 #include "branch_output.h"
@@ -27,6 +28,8 @@ int branch_soft(struct bpf_perf_event_data *ctx)
 	if (!branch_filter_burst(filter, &emu->record))
 		return branch_drop(count, BRANCH_DROP_FILTER);
 	burst_add_callchain(emu);
+	if (!filter->state.undecided && branch_count_burst(&emu->record))
+		return 0;
 	branch_describe_sample(&emu->record, ctx);
 	branch_send(ctx, count, &emu->record);
 	return 0;
@@ -48,6 +51,8 @@ int branch_hw(struct bpf_perf_event_data *ctx)
 	count->seen++;
 	if (!branch_filter_admits(filter, ctx) || !branch_filter_hardware(filter, ctx, hw_depth))
 		return branch_drop(count, BRANCH_DROP_FILTER);
+	if (!filter->state.undecided && branch_count_hardware(ctx, hw_depth))
+		return 0;
 	return 1;
 }
 

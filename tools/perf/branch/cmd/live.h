@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* -b: fills a profile from a capture that the kernel counts, in place of recordings. */
+#ifndef PERF_BRANCH_CMD_LIVE_H
+#define PERF_BRANCH_CMD_LIVE_H
+
+#include "branch/capture/counts.h"
+#include "branch/cmd/capture-options.h"
+#include "branch/cmd/input-options.h"
+
+struct branch_live {
+	bool enabled;
+	struct branch_capture_options capture;
+	struct branch_counts_options counts;
+	/* Turns on -g, unless the user has chosen how to get call chains. */
+	bool needs_stacks;
+
+	/* The options as they were before parsing. */
+	struct branch_capture_options no_capture;
+	struct branch_stream *stream;
+	int status;
+};
+
+/* For a command that reads no recordings, in place of BRANCH_INPUT_OPTIONS(). */
+#define BRANCH_LIVE_INPUT_OPTIONS(in)								\
+	OPT_CALLBACK(0, "filter", &(in)->filters, "expr",					\
+		     "count only the samples for which this holds", branch_input__parse_filter),	\
+	OPT_STRING('C', "cpu", &(in)->reader.cpus, "cpus", "count only on these CPUs"),		\
+	OPT_STRING('n', "name", &(in)->reader.names, "comm[,comm...]",				\
+		   "count only threads with these names"),					\
+	OPT_STRING(0, "symfs", &(in)->search.symfs, "directory",				\
+		   "look for binaries under this directory"),					\
+	OPT_STRING(0, "vmlinux", &(in)->search.vmlinux, "file", "the kernel's image")
+
+#define BRANCH_COUNT_OPTIONS(live)								\
+	BRANCH_CAPTURE_OPTIONS(&(live)->capture),						\
+	OPT_UINTEGER(0, "map-entries", &(live)->counts.rows,					\
+		     "the rows in each CPU's table of counts"),					\
+	OPT_BOOLEAN('q', "quiet", &quiet, "print no progress or account of the capture")
+
+#define BRANCH_LIVE_OPTIONS(live)								\
+	OPT_GROUP("Counting in the kernel"),							\
+	OPT_BOOLEAN('b', "use-bpf", &(live)->enabled, "count a live capture, with no file"),	\
+	BRANCH_COUNT_OPTIONS(live)
+
+void branch_live__init(struct branch_live *live);
+/*
+ * Takes what parse_options() left over as the command, and the choice of samples in
+ * @input as the capture's. Call it before making a profile, with or without -b.
+ */
+int branch_live__check(struct branch_live *live, struct branch_input *input, int argc,
+		       const char **argv);
+/* Fills @profile from a capture or, without -b, from @input's recordings. */
+int branch_live__read(struct branch_live *live, struct branch_input *input,
+		      struct branch_profile *profile);
+/* Call it once the profile has been shown. Returns the exit status, given the error so far. */
+int branch_live__exit(struct branch_live *live, int err);
+
+#endif /* PERF_BRANCH_CMD_LIVE_H */

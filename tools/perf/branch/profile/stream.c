@@ -1,0 +1,278 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Fills a profile from a live capture: from its records, and from the rows that BPF counted. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <linux/kernel.h>
+#include <linux/zalloc.h>
+#include "branch/profile/array.h"
+#include "branch/profile/binary.h"
+#include "branch/profile/decode.h"
+#include "branch/profile/origin.h"
+#include "branch/profile/pins.h"
+#include "branch/profile/spaces.h"
+#include "branch/profile/stream.h"
+#include "branch/profile/tallies.h"
+#include "util/bpf_skel/branch_count_table.h"
+#include "util/branch.h"
+#include "util/event.h"
+#include "util/header.h"
+#include "util/sample.h"
+
+/* The deepest stack of open calls that a row can have. */
+#define MAX_CALLS	512
+
+/* Records, one after the other. */
+struct queue {
+	u8 *bytes;
+	size_t size;
+	size_t room;
+};
+
+struct branch_stream {
+	struct branch_profile *profile;
+	bool needs_ranges;
+	struct branch_recording recording;
+	/* Of the rows. BPF counts only if every event has the same. */
+	struct branch_traits traits;
+	struct branch_spaces *spaces;
+	struct branch_pins pins;
+	struct branch_stream_drops drops;
+	/* The samples of this round and of the last. */
+	struct queue waiting;
+	struct queue due;
+
+	struct branch_entry calls[MAX_CALLS];
+	union {
+		union perf_event record;
+		u8 record_room[PERF_SAMPLE_MAX_SIZE];
+	};
+};
+
+struct branch_stream *branch_stream__new(struct branch_profile *profile, bool needs_ranges)
+{
+	struct branch_stream *stream = zalloc(sizeof(*stream));
+
+	if (stream)
+		stream->spaces = branch_spaces__new(profile->binaries);
+	if (!stream || !stream->spaces) {
+		free(stream);
+		branch_memory__exhausted();
+		return NULL;
+	}
+	stream->profile = profile;
+	stream->needs_ranges = needs_ranges;
+	stream->recording.pipe_mode = true;
+	get_cpuid(stream->recording.cpuid, sizeof(stream->recording.cpuid));
+	return stream;
+}
+
+void branch_stream__delete(struct branch_stream *stream)
+{
+	if (!stream)
+		return;
+	branch_recording__forget_events(&stream->recording);
+	branch_spaces__delete(stream->spaces);
+	branch_pins__exit(&stream->pins);
+	free(stream->waiting.bytes);
+	free(stream->due.bytes);
+	free(stream);
+}
+
+u32 branch_stream__wants(const struct branch_stream *stream)
+{
+	u32 want = stream->profile->want;
+
+	return BRANCH_COUNT_ENTRIES | (want & BRANCH_WANT_IPS ? BRANCH_COUNT_IPS : 0) |
+	       (want & BRANCH_WANT_STACKS ? BRANCH_COUNT_STACKS : 0);
+}
+
+static int add_event(struct branch_stream *stream, const union perf_event *record)
+{
+	struct branch_recording *recording = &stream->recording;
+	const struct branch_recorded_event *event;
+
+	if (branch_recording__add_header(recording, record))
+		return branch_memory__exhausted();
+	event = &recording->events[recording->nr_events - 1];
+	if (!(event->attr.sample_type & PERF_SAMPLE_BRANCH_STACK))
+		return 0;
+	if (stream->needs_ranges && !event->traits.consecutive) {
+		pr_err("Error: the branch stacks would %s, so they would not tell which code ran.\n"
+		       "For this format, leave out %s.\n",
+		       event->traits.call_stack ? "be in call-stack mode" : "be filtered by type",
+		       event->traits.call_stack ? "--call-graph lbr" : "-j or give it 'any'");
+		return -EINVAL;
+	}
+	stream->traits = event->traits;
+	branch_profile__add_event(stream->profile, &event->traits);
+	return 0;
+}
+
+static int hold_file(struct branch_stream *stream, u32 pid, u64 time, u64 address)
+{
+	struct branch_span span;
+	int err = branch_spaces__find(stream->spaces, pid, time, address, &span);
+
+	if (!err)
+		branch_pins__hold(&stream->pins, span.binary, pid);
+	return err;
+}
+
+static int add_side_band(struct branch_stream *stream, const union perf_event *original)
+{
+	union perf_event *record = memcpy(&stream->record, original, original->header.size);
+	bool is_mapping = record->header.type == PERF_RECORD_MMAP2;
+	u64 time;
+	int err;
+
+	if (!branch_decode__side_band(&stream->recording, record, &time))
+		time = 0;
+	if (is_mapping)
+		branch_mapping__add_build_id(&record->mmap2);
+	err = branch_spaces__add(stream->spaces, record, time);
+	/* Of the whole machine's files, most that were mapped before the start never run. */
+	if (!err && is_mapping && time)
+		err = hold_file(stream, record->mmap2.pid, time, record->mmap2.start);
+	return err == -ENOMEM ? branch_memory__exhausted() : 0;
+}
+
+static int queue__add(struct queue *queue, const union perf_event *record)
+{
+	size_t size = queue->size + record->header.size;
+
+	if (size > queue->room) {
+		u8 *bytes = realloc(queue->bytes, 2 * size);
+
+		if (!bytes)
+			return branch_memory__exhausted();
+		queue->bytes = bytes;
+		queue->room = 2 * size;
+	}
+	memcpy(queue->bytes + queue->size, record, record->header.size);
+	queue->size = size;
+	return 0;
+}
+
+int branch_stream__add_record(struct branch_stream *stream, const union perf_event *event)
+{
+	if (event->header.type == PERF_RECORD_SAMPLE)
+		return queue__add(&stream->waiting, event);
+	if (event->header.type == PERF_RECORD_HEADER_ATTR)
+		return add_event(stream, event);
+	return add_side_band(stream, event);
+}
+
+static int count_sample(struct branch_stream *stream, union perf_event *record)
+{
+	u16 mode = record->header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	const struct branch_recorded_event *event;
+	struct perf_sample fields;
+
+	event = branch_decode__sample(&stream->recording, record, /*in_full=*/true, &fields);
+	if (!event || !(event->attr.sample_type & PERF_SAMPLE_BRANCH_STACK)) {
+		stream->profile->dropped[BRANCH_DROP_CORRUPT]++;
+		return 0;
+	}
+	if (mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER) {
+		stream->profile->dropped[BRANCH_DROP_GUEST]++;
+		return 0;
+	}
+	return branch_profile__add_sample(stream->profile, stream->spaces,
+					  &(struct branch_profile_sample){
+		.traits = &event->traits,
+		.pid = fields.pid,
+		.tid = fields.tid,
+		.cpu = fields.cpu,
+		.time = fields.time,
+		.ip = fields.ip,
+		.entries = perf_sample__branch_entries(&fields),
+		.nr_entries = fields.branch_stack->nr,
+		.callchain = fields.callchain,
+		.context = fields.addr,
+		.latency = fields.weight,
+		.has_context = event->traits.origin & BRANCH_ORIGIN_CONTEXT,
+		.has_latency = event->traits.origin & BRANCH_ORIGIN_LATENCY,
+	});
+}
+
+int branch_stream__add_round(struct branch_stream *stream)
+{
+	struct queue due = stream->due;
+	int err = 0;
+
+	for (size_t at = 0; !err && at < due.size;) {
+		union perf_event *record = (void *)due.bytes + at;
+
+		at += record->header.size;
+		err = count_sample(stream, record);
+	}
+	due.size = 0;
+	stream->due = stream->waiting;
+	stream->waiting = due;
+	return err;
+}
+
+int branch_stream__add_row(struct branch_stream *stream, const struct branch_count_row *row)
+{
+	struct branch_profile *profile = stream->profile;
+	u64 location;
+
+	if (row->what == BRANCH_COUNT_ENTRIES)
+		return branch_profile__add_entry_row(profile, stream->spaces, &stream->traits, row);
+	if (!row->ip)
+		return 0;
+	location = branch_spaces__locate(stream->spaces, row->pid, row->time, row->ip);
+	return branch_profile__add_ip(profile, location, row->count);
+}
+
+int branch_stream__add_stack(struct branch_stream *stream, const struct branch_count_row *row,
+			     const struct ip_callchain *callchain, const u64 *calls)
+{
+	const struct branch_profile_sample sample = {
+		.traits = &stream->traits,
+		.pid = row->pid,
+		.time = row->time,
+		.ip = row->stack.ip,
+		.entries = stream->calls,
+		.nr_entries = min_t(u32, row->stack.nr_calls, MAX_CALLS),
+		.callchain = callchain,
+	};
+
+	for (u32 i = 0; i < sample.nr_entries; i++)
+		stream->calls[i].from = calls[i];
+	stream->calls[0].to = row->stack.newest_to;
+	return branch_profile__add_stack_of(stream->profile, stream->spaces, &sample, row->count);
+}
+
+void branch_stream__add_totals(struct branch_stream *stream, const struct branch_count_table *table)
+{
+	struct branch_profile *profile = stream->profile;
+
+	profile->samples += table->samples;
+	if (!profile->first_time || table->first_time < profile->first_time)
+		profile->first_time = table->first_time;
+	profile->last_time = max_t(u64, profile->last_time, table->last_time);
+}
+
+void branch_stream__add_drops(struct branch_stream *stream, const struct branch_stream_drops *drops)
+{
+	u64 *dropped = stream->profile->dropped;
+
+	dropped[BRANCH_DROP_LOST] += drops->lost - stream->drops.lost;
+	dropped[BRANCH_DROP_FILTER] += drops->filtered - stream->drops.filtered;
+	dropped[BRANCH_DROP_UNDECIDED] += drops->undecided - stream->drops.undecided;
+	stream->drops = *drops;
+}
+
+void branch_stream__forget(struct branch_stream *stream, u64 time)
+{
+	branch_pins__hold_new(&stream->pins, stream->profile->binaries);
+	branch_spaces__forget(stream->spaces, time);
+}
+
+void branch_stream__settle(struct branch_stream *stream)
+{
+	branch_profile__trim(stream->profile);
+	branch_pins__apply(&stream->pins, stream->profile->binaries);
+}
