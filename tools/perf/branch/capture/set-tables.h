@@ -4,6 +4,7 @@
 #define PERF_BRANCH_CAPTURE_SET_TABLES_H
 
 #include <stdbool.h>
+#include <linux/compiler.h>
 #include <linux/types.h>
 
 struct bpf_object;
@@ -27,12 +28,35 @@ bool branch_set_tables__doubts(const struct branch_set_tables *tables, u64 time)
 /* Fills in the uid and gid of a sample from its tid and time, if the kernel's note is still there. */
 bool branch_set_tables__owner(const struct branch_set_tables *tables, struct branch_facts *facts);
 #else
-/* Without BPF there is no object to make tables for, and so no call. */
-#define branch_set_tables__new(obj, sets, binaries, spaces)	NULL
-#define branch_set_tables__delete(tables)			((void)(tables))
-#define branch_set_tables__serve(tables, time)			((void)(tables))
-#define branch_set_tables__doubts(tables, time)			((void)(time), true)
-#define branch_set_tables__owner(tables, facts)			false
+static inline struct branch_set_tables *
+branch_set_tables__new(struct bpf_object *obj __maybe_unused,
+		       struct branch_sets *sets __maybe_unused,
+		       struct branch_binaries *binaries __maybe_unused,
+		       struct branch_spaces *spaces __maybe_unused)
+{
+	return NULL;
+}
+
+static inline void branch_set_tables__delete(struct branch_set_tables *tables __maybe_unused)
+{
+}
+
+static inline void branch_set_tables__serve(struct branch_set_tables *tables __maybe_unused,
+					    u64 time __maybe_unused)
+{
+}
+
+static inline bool branch_set_tables__doubts(const struct branch_set_tables *tables __maybe_unused,
+					     u64 time __maybe_unused)
+{
+	return true;
+}
+
+static inline bool branch_set_tables__owner(const struct branch_set_tables *tables __maybe_unused,
+					    struct branch_facts *facts __maybe_unused)
+{
+	return false;
+}
 #endif
 
 #endif /* PERF_BRANCH_CAPTURE_SET_TABLES_H */

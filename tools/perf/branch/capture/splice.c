@@ -239,7 +239,7 @@ int branch_splice__load_hooked(struct bpf_object_skeleton *skeleton,
 		.arg = arg,
 	};
 	u64 counted = ~BRANCH_HAS(LATENCY);
-	u64 early = counted & ~(with_stack | BRANCH_HAS_ENTRIES | BRANCH_HAS_SETS);
+	u64 early = counted & ~(with_stack | BRANCH_HAS_ENTRIES | BRANCH_HAS(IP_SETS));
 	int err;
 
 	err = branch_filter__compile_test(filter, early, &splice.code[STAGE_EARLY]) ?:

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Reads all the function symbols of a binary, from its ELF files or from kallsyms. */
+#include <elf.h>
 #include <errno.h>
 #include <limits.h>
-#include <link.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -94,10 +94,13 @@ static int list_elf(const char *path, struct branch_binary *binary, branch_code_
 int branch_vdso__list_functions(branch_code_visitor visit, void *arg)
 {
 	unsigned long start = getauxval(AT_SYSINFO_EHDR);
-	const ElfW(Ehdr) *header = (void *)start;
-	int fd = header ? memfd_create("vdso", MFD_CLOEXEC) : -1, err = -ENOENT;
+	const Elf64_Ehdr *header = (void *)start;
+	int fd, err = -ENOENT;
 	char path[32];
 
+	if (!header || header->e_ident[EI_CLASS] != ELFCLASS64)
+		return -ENOENT;
+	fd = memfd_create("vdso", MFD_CLOEXEC);
 	if (fd < 0)
 		return -ENOENT;
 	/* The section headers come last. */
