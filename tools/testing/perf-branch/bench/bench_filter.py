@@ -48,7 +48,7 @@ def busiest_program(pid: int) -> tuple[int, int]:
 
 
 def nanoseconds(recorder: list[str], expression: str) -> float:
-    command = [*recorder, "-q", *EVENT, "--filter", expression, "--", *WORKLOAD]
+    command = [*recorder, "-q", "-o", "perf.data", *EVENT, "--filter", expression, "--", *WORKLOAD]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
         assert child.stdout
         if not child.stdout.readline():
