@@ -6,6 +6,8 @@
 #include "branch/export/lines.h"
 #include "branch/profile/image.h"
 
+#define ARGUMENTS "--binary=%b --profiler=text --profile=%p --gcov=%n.afdo --gcov_version=2"
+
 static int write_autofdo(const struct branch_target *target, FILE *out)
 {
 	struct branch_section sections[] = {
@@ -25,9 +27,7 @@ static int write_autofdo(const struct branch_target *target, FILE *out)
 
 static void advise_autofdo(const struct branch_image *image, const char *file, FILE *out)
 {
-	branch_advice__command(out, "create_gcov",
-			       "--binary=%b --profiler=text --profile=%p --gcov=%n.afdo --gcov_version=2",
-			       image->path, file);
+	branch_advice__command(out, "create_gcov", ARGUMENTS, image->path, file);
 	fputs("Then compile with gcc's -fauto-profile= and that output.\n", out);
 	if (!image->has_debug_info)
 		fputs("The binary has no line tables: use the same build, unstripped.\n", out);

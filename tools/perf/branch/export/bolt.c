@@ -29,8 +29,7 @@ static void advise_bolt(const struct branch_image *image, const char *file, FILE
 			       ARGUMENTS " -reorder-functions=cdsort -split-all-cold" : ARGUMENTS,
 			       image->path, file);
 	if (!image->has_relocations)
-		fputs("Link with -Wl,--emit-relocs and record again, and BOLT can move functions too.\n",
-		      out);
+		fputs("BOLT can move functions too if you link with -Wl,--emit-relocs.\n", out);
 }
 
 const struct branch_format branch_format_bolt = {

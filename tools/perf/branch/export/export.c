@@ -93,13 +93,13 @@ static void warn_of_doubts(const struct branch_target *target)
 	scnprintf(name, sizeof(name), "%s", target->name);
 	branch_text__defuse(name);
 	if (target->unverified)
-		pr_warning("Warning: no build id was recorded for %s, so a rebuild would go unnoticed.\n",
+		pr_warning("Warning: no build id was recorded for %s; is it the same build?\n",
 			   name);
 	if (target->strays)
-		pr_warning("Warning: dropped %" PRIu64 " branches that lie outside the code of %s.\n",
+		pr_warning("Warning: dropped %" PRIu64 " branches outside the code of %s.\n",
 			   target->strays, name);
 	if (target->huge_text)
-		pr_warning("Warning: took anonymous huge pages for text of %s that was moved there.\n",
+		pr_warning("Warning: took anonymous huge pages for the moved text of %s.\n",
 			   name);
 }
 
@@ -133,8 +133,9 @@ static void account_for_file(const struct branch_export *export, const struct br
 		fprintf(stderr, "Wrote %" PRIu64 " branches of %s (%" PRIu64 " distinct) to %s.\n",
 			target->branches, target->name, target->edges, where);
 		if (is_thin(target))
-			pr_warning("Warning: the profile looks too thin to optimise with: %" PRIu64
-				   " branches, %.1f%% of them seen only once. Record for longer, or raise -F.\n",
+			pr_warning("Warning: the profile looks too thin to optimise with: %"
+				   PRIu64 " branches, %.1f%% of them seen only once.\n"
+				   "Record for longer, or raise -F.\n",
 				   target->branches,
 				   100.0 * target->edges_seen_once / target->branches);
 		else
@@ -157,7 +158,7 @@ static int export_file(const struct branch_export *export, struct branch_shares 
 	branch_targets__measure(shares);
 	if (export->format->for_optimiser && !target.branches) {
 		pr_err("Error: none of the %" PRIu64 " branches recorded for %s lies in its code.\n"
-		       "Name the build that was recorded. For a kernel, record with kptr_restrict at 0.\n",
+		       "Name the build that was recorded. A kernel needs kptr_restrict=0.\n",
 		       target.strays, target.name);
 		return -ENODATA;
 	}
@@ -176,8 +177,8 @@ static const char *last_part(const char *path)
 }
 
 /* NAME.FORMAT, or NAME.BUILD-ID.FORMAT for each of several binaries with one name. */
-static const char *file_name(const struct branch_export *export, const struct branch_target *targets,
-			     u32 nr, u32 n, char *buf)
+static const char *file_name(const struct branch_export *export,
+			     const struct branch_target *targets, u32 nr, u32 n, char *buf)
 {
 	const char *name = last_part(targets[n].name);
 	char id[SBUILD_ID_SIZE] = "";
@@ -251,7 +252,7 @@ static int explain_no_files(const struct branch_shares *shares)
 	}
 	branch_text__defuse(why);
 	pr_err("Error: there is nothing to export: %s.\n"
-	       "Point --symfs, --vmlinux or --binary at one of the binaries that have branches:\n", why);
+	       "Point --symfs, --vmlinux or --binary at one of these, which have branches:\n", why);
 	branch_shares__print(shares, stderr);
 	return -ENODATA;
 }

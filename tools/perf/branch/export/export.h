@@ -31,7 +31,7 @@ struct branch_export {
 	const struct branch_format *format;
 	const char *binary;	/* or NULL for every one */
 	const char *output;	/* or NULL for the default */
-	bool force;		/* take a binary that has only its name in common with the recorded */
+	bool force;		/* match by name alone if no build id was recorded */
 };
 
 /* Finds the format and checks what can be checked before there is a profile. */

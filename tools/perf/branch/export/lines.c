@@ -36,7 +36,9 @@ static bool begins_locally(const struct branch_target *target, const struct bran
 	u32 source = place(target, target->shares->profile->edges[range->edge].from);
 	const struct branch_segment *function;
 
-	function = source ? branch_image__function(target->image, place_address(target, start)) : NULL;
+	if (!source)
+		return false;
+	function = branch_image__function(target->image, place_address(target, start));
 	return function && place_address(target, source) - function->address < function->size;
 }
 
@@ -66,7 +68,8 @@ static u64 row_key(const struct branch_target *target, enum branch_rows rows, u3
 	if (!second || second < first)
 		return 0;
 	if (rows != BRANCH_ROWS_RANGES &&
-	    begins_locally(target, &profile->ranges[row], first) != (rows == BRANCH_ROWS_LOCAL_RANGES))
+	    (rows == BRANCH_ROWS_LOCAL_RANGES) !=
+	    begins_locally(target, &profile->ranges[row], first))
 		return 0;
 	return (u64)first << 32 | second;
 }

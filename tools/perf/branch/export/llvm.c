@@ -32,7 +32,7 @@ static void advise_llvm(const struct branch_image *image, const char *file, FILE
 			       image->path, file);
 	fputs("Then compile with clang's -fprofile-sample-use= and that output.\n", out);
 	if (!image->has_debug_info)
-		fputs("The binary has no line tables: give its debug file with --debug-binary.\n", out);
+		fputs("The binary has no line tables: add --debug-binary.\n", out);
 }
 
 const struct branch_format branch_format_llvm = {

@@ -50,7 +50,8 @@ int branch_staging__check(const char *path, bool is_folder)
 	else if (!is_folder && exists && S_ISDIR(st.st_mode))
 		pr_err("Error: %s is a folder.\nName a file with -o.\n", path);
 	else if (exists && S_ISREG(st.st_mode) && is_program_or_recording(path))
-		pr_err("Error: %s is a program or a recording.\nName another file with -o.\n", path);
+		pr_err("Error: %s is a program or a recording.\nName another file with -o.\n",
+		       path);
 	else
 		return 0;
 	return -EINVAL;

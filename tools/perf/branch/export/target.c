@@ -66,7 +66,8 @@ void branch_shares__print(const struct branch_shares *shares, FILE *out)
 		scnprintf(path, sizeof(path), "%s", share->binary->path);
 		branch_text__defuse(path);
 		build_id__sprintf(&share->binary->build_id, id);
-		fprintf(out, "  %12" PRIu64 "  %s%s%s\n", share->branches, path, *id ? "  " : "", id);
+		fprintf(out, "  %12" PRIu64 "  %s%s%s\n", share->branches, path,
+			*id ? "  " : "", id);
 	}
 	if (listed > MAX_LISTED)
 		fprintf(out, "  and %u more\n", listed - MAX_LISTED);
@@ -136,16 +137,17 @@ static int explain_no_match(const struct branch_shares *shares, const struct bra
 			continue;
 		build_id__sprintf(&binary->build_id, recorded);
 		if (*recorded)
-			pr_err("Error: %s was rebuilt: the recording has build id %s, the file %s.\n"
+			pr_err("Error: %s was rebuilt: its build id is %s, the recording's %s.\n"
 			       "Name the build that was recorded, or record this one.\n",
-			       image->path, recorded, *found ? found : "none");
+			       image->path, *found ? found : "none", recorded);
 		else
-			pr_err("Error: %s is not at the recorded path, and no build id was recorded.\n"
+			pr_err("Error: %s has another path, and no build id was recorded.\n"
 			       "If you know that it is the same build, pass -f.\n", image->path);
 		return -ESTALE;
 	}
 	pr_err("Error: the recording has no branches in %s (build id %s).\n"
-	       "Name one of the binaries that have branches:\n", image->path, *found ? found : "none");
+	       "Name one of the binaries that have branches:\n",
+	       image->path, *found ? found : "none");
 	branch_shares__print(shares, stderr);
 	return -ENODATA;
 }
@@ -208,11 +210,12 @@ int branch_targets__find(struct branch_shares *shares, struct branch_target **re
 	for (u32 i = 0; i < shares->nr && shares->ranked[i]->branches; i++) {
 		struct branch_share *share = shares->ranked[i];
 		struct branch_binary *binary = share->binary;
+		bool kernel = binary->kind == BRANCH_BINARY_KERNEL;
 		struct branch_image *image = NULL;
 		u32 n = 0;
 
 		/* No optimiser takes a module or the vDSO. */
-		if (binary->kind == BRANCH_BINARY_FILE || binary->kind == BRANCH_BINARY_KERNEL)
+		if (binary->kind == BRANCH_BINARY_FILE || kernel)
 			image = branch_binary__find_image(binary);
 		if (!image || !image->nr_code || !code_is_compact(image))
 			continue;
@@ -222,7 +225,7 @@ int branch_targets__find(struct branch_shares *shares, struct branch_target **re
 			targets[(*nr)++] = (struct branch_target){
 				.shares = shares,
 				.image = image,
-				.name = binary->kind == BRANCH_BINARY_KERNEL ? "vmlinux" : binary->path,
+				.name = kernel ? "vmlinux" : binary->path,
 			};
 		}
 		share->target = &targets[n];

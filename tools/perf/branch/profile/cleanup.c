@@ -45,10 +45,10 @@ void branch_traits__init(struct branch_traits *traits, const struct perf_event_a
 	/* Stacks that were synthesized from an instruction trace name no type at all. */
 	traits->consecutive = !traits->call_stack && !(type & TX_FILTERS) &&
 			      ((type & PERF_SAMPLE_BRANCH_ANY) || !(type & TYPE_FILTERS));
-	traits->user_only = privilege ? !(privilege & PERF_SAMPLE_BRANCH_KERNEL) &&
-					(privilege & PERF_SAMPLE_BRANCH_USER) : attr->exclude_kernel;
-	traits->repeats_newest = !(traits->origin & (BRANCH_ORIGIN_SOFT | BRANCH_ORIGIN_SNAPSHOT)) &&
-				 cpu_repeats_newest(cpuid);
+	traits->user_only = !privilege ? attr->exclude_kernel :
+			    (privilege & ~PERF_SAMPLE_BRANCH_HV) == PERF_SAMPLE_BRANCH_USER;
+	traits->repeats_newest = cpu_repeats_newest(cpuid) &&
+				 !(traits->origin & (BRANCH_ORIGIN_SOFT | BRANCH_ORIGIN_SNAPSHOT));
 }
 
 struct resolver {
@@ -227,7 +227,9 @@ static int count_entries(struct resolver *resolver)
 		return sample.nr_entries;
 
 	nr = resolve_entries(resolver, &sample);
-	err = resolver->failed ? branch_memory__exhausted() : branch_profile__count_moves(profile, nr);
+	if (resolver->failed)
+		return branch_memory__exhausted();
+	err = branch_profile__count_moves(profile, nr);
 	if (err)
 		return err;
 	if (nr == sample.nr_entries)

@@ -61,7 +61,8 @@ static void flush(struct branch_profile *profile, struct branch_memo *memo)
 
 		if (!count)
 			continue;
-		branch_profile__count_step(profile, slot->step, count, slot->count_mispredicted >> 32);
+		branch_profile__count_step(profile, slot->step, count,
+					   slot->count_mispredicted >> 32);
 		if (slot->next && slot->step.range == BRANCH_NO_RANGE)
 			profile->dropped[BRANCH_DROP_BAD_RANGE] += count;
 		if (profile->details) {
@@ -111,10 +112,11 @@ void branch_memo__start(struct branch_profile *profile)
 		restart(profile, MIN_SLOTS);
 }
 
-static struct scope *find_scope(struct branch_memo *memo, const struct branch_profile_sample *sample,
-				u64 version)
+static struct scope *find_scope(struct branch_memo *memo,
+				const struct branch_profile_sample *sample, u64 version)
 {
-	struct scope *scope = &memo->scopes[(sample->pid + (uintptr_t)sample->traits / 8) % NR_SCOPES];
+	size_t at = sample->pid + (uintptr_t)sample->traits / sizeof(u64);
+	struct scope *scope = &memo->scopes[at % NR_SCOPES];
 
 	if (unlikely(scope->pid != sample->pid || scope->traits != sample->traits ||
 		     scope->version != version || sample->time < scope->since ||
@@ -153,7 +155,7 @@ static struct slot *probe(const struct branch_memo *memo, struct slot *slot, u32
 }
 
 /* Counts entries up to the first that is unknown, and returns how many that was. */
-static noinline u32 count_known(struct branch_memo *memo, const struct branch_entry *entries, u32 nr)
+static u32 count_known(struct branch_memo *memo, const struct branch_entry *entries, u32 nr)
 {
 	u32 scope = memo->current->number, nr_slots = memo->nr_slots;
 	struct slot *slots = memo->slots, **found = memo->found;

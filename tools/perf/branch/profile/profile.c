@@ -55,7 +55,9 @@ static u32 hash_ip(const struct branch_profile *profile, u32 row)
 
 static u32 hash_stack(const struct branch_profile *profile, u32 row)
 {
-	return hash_frames(profile->frames + profile->stacks[row].first, profile->stacks[row].depth);
+	const struct branch_call_stack *stack = &profile->stacks[row];
+
+	return hash_frames(profile->frames + stack->first, stack->depth);
 }
 
 #define index__for_each_candidate(index, hash, at, row)					\
@@ -187,7 +189,9 @@ static __always_inline struct branch_step findnew_step(struct branch_profile *pr
 		return (struct branch_step){ findnew_edge(profile, move->from, move->to), NO_ROW };
 	}
 	range = findnew_range(profile, move, hash);
-	return (struct branch_step){ range == NO_ROW ? NO_ROW : profile->ranges[range].edge, range };
+	if (unlikely(range == NO_ROW))
+		return (struct branch_step){ NO_ROW, NO_ROW };
+	return (struct branch_step){ profile->ranges[range].edge, range };
 }
 
 /*
@@ -252,7 +256,8 @@ int branch_profile__count_moves(struct branch_profile *profile, u32 nr)
 		return err;
 	prefetch_rows(profile, nr);
 	for (u32 i = 0; i < nr; i++) {
-		steps[nr - 1 - i] = findnew_step(profile, &moves[i], profile->counter->hashes[i], 1);
+		steps[nr - 1 - i] = findnew_step(profile, &moves[i],
+						 profile->counter->hashes[i], 1);
 		if (unlikely(steps[nr - 1 - i].edge == NO_ROW))
 			return branch_memory__exhausted();
 	}
@@ -285,7 +290,8 @@ int branch_profile__add_counted(struct branch_profile *profile, const struct bra
 	if (err)
 		return err;
 	if (row->from && row->to)
-		step = findnew_step(profile, &move, hash3(move.from, move.to, move.next), row->count);
+		step = findnew_step(profile, &move, hash3(move.from, move.to, move.next),
+				    row->count);
 	if (step.edge == NO_ROW)
 		return branch_memory__exhausted();
 	branch_profile__count_step(profile, step, row->count, row->mispredicted);
@@ -344,7 +350,8 @@ int branch_profile__add_stack(struct branch_profile *profile, const u64 *frames,
 	index__for_each_candidate(&counter->stacks, hash_frames(frames, depth), at, row) {
 		struct branch_call_stack *stack = &profile->stacks[row];
 
-		if (stack->depth == depth && !memcmp(profile->frames + stack->first, frames, size)) {
+		if (stack->depth == depth &&
+		    !memcmp(profile->frames + stack->first, frames, size)) {
 			stack->count += count;
 			return 0;
 		}

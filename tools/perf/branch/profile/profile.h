@@ -37,7 +37,7 @@ enum branch_drop {
 	BRANCH_DROP_NAME,		/* -n */
 	BRANCH_DROP_NO_LATENCY,		/* not in the log of --latencies */
 	BRANCH_DROP_GUEST,		/* of a virtual machine, whose mappings are unknown */
-	BRANCH_DROP_PARTIAL,		/* of an event that gives no ranges, where those are needed */
+	BRANCH_DROP_PARTIAL,		/* gives no ranges, where those are needed */
 	BRANCH_DROP_CORRUPT,
 	/* Entries. With 'branches', they add up to the entries of the counted samples. */
 	BRANCH_DROP_EMPTY,		/* all zero */

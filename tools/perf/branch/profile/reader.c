@@ -105,7 +105,7 @@ static int read_stream(struct reader *reader, int in, const char *name)
 	err = got < 0 ? -errno : 0;
 	branch_progress__hide();
 	if (err)
-		pr_err("Error: cannot copy %s to %s: %s.\nSet TMPDIR to a folder with room for it.\n",
+		pr_err("Error: cannot copy %s to %s: %s.\nSet TMPDIR to a folder with room.\n",
 		       name, folder, strerror(-err));
 	else
 		err = read_recording(reader, fd, name);

@@ -270,7 +270,8 @@ int branch_recording__open(struct branch_recording *recording, int fd, const cha
 		.trailer_id_position = -1,
 	};
 	if (fstat(fd, &st) || !branch_recording__detect(fd)) {
-		pr_err("Error: %s is %s.\nMake one with 'perf branch record', or name one with -i.\n",
+		pr_err("Error: %s is %s.\n"
+		       "Make one with 'perf branch record', or name one with -i.\n",
 		       name, st.st_size ? "not a perf.data recording" : "empty, not a recording");
 		return -EINVAL;
 	}

@@ -395,7 +395,7 @@ static bool describe_damage(const struct scan *scan, char *what, size_t size)
 	const struct pass *pass = &scan->pass;
 
 	if (recording->truncated || (pass->status == -ENODATA && recording->pipe_mode))
-		scnprintf(what, size, "was cut short: it ends at byte %" PRIu64 ", among its records",
+		scnprintf(what, size, "was cut short among its records, at byte %" PRIu64,
 			  recording->file_size);
 	else if (pass->status && !recording->unfinished)
 		scnprintf(what, size, "is corrupt: nothing can be read from byte %" PRIu64 " on",
@@ -421,16 +421,17 @@ static int judge_damage(const struct scan *scan)
 
 	if (describe_damage(scan, what, sizeof(what))) {
 		if (!reading->options->force) {
-			pr_err("Error: %s %s.\nCopy or record it again%s %" PRIu64 " usable samples.\n",
-			       recording->name, what, usable ? ", or pass -f to use its" : ": it has",
-			       usable);
+			pr_err("Error: %s %s.\n"
+			       "Copy or record it again%s %" PRIu64 " usable samples.\n",
+			       recording->name, what,
+			       usable ? ", or pass -f to use its" : ": it has", usable);
 			return -EBADMSG;
 		}
 		pr_warning("Warning: %s %s. Using the %" PRIu64 " samples that are left.\n",
 			   recording->name, what, usable);
 	} else if (recording->unfinished) {
-		pr_warning("Warning: %s was cut short: its recorder was killed, or is still running. Recovered %"
-			   PRIu64 " samples.\n", recording->name, usable);
+		pr_warning("Warning: %s was cut short: its recorder was killed, or still runs.\n"
+			   "Recovered %" PRIu64 " samples.\n", recording->name, usable);
 	} else {
 		return 0;
 	}

@@ -105,7 +105,8 @@ static int selection__init(struct branch_selection *selection)
 	if (!options->time)
 		return 0;
 	selection->times = perf_time__range_alloc(options->time, &selection->times_room);
-	return selection->times ? parse_times(selection, 1, 1ULL << 32) : branch_memory__exhausted();
+	return selection->times ? parse_times(selection, 1, 1ULL << 32) :
+	       branch_memory__exhausted();
 }
 
 struct branch_selection *branch_selection__new(const struct branch_reader_options *options)
@@ -268,7 +269,8 @@ int branch_selection__judge(struct branch_selection *selection, struct branch_sp
 
 	if (perf_time__ranges_skip_sample(selection->times, selection->nr_times, sample->time))
 		return BRANCH_DROP_TIME;
-	if (selection->cpus && !perf_cpu_map__has(selection->cpus, (struct perf_cpu){ sample->cpu }))
+	if (selection->cpus &&
+	    !perf_cpu_map__has(selection->cpus, (struct perf_cpu){ sample->cpu }))
 		return BRANCH_DROP_CPU;
 	if (options->names || (selection->needs & BRANCH_HAS(COMM)))
 		comm = branch_spaces__comm(spaces, sample->pid, sample->tid, sample->time);

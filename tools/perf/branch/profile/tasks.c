@@ -207,6 +207,7 @@ static void set_build_id(struct build_id *id, const u8 *data, size_t size)
 
 static int add_mmap(struct branch_spaces *spaces, const union perf_event *event, u64 time)
 {
+	u32 pid = cpumode(event) == PERF_RECORD_MISC_KERNEL ? KERNEL_TASK : event->mmap.pid;
 	bool second = event->header.type == PERF_RECORD_MMAP2;
 	const char *name = second ? event->mmap2.filename : event->mmap.filename;
 	struct mapping like = { .time = time };
@@ -223,9 +224,7 @@ static int add_mmap(struct branch_spaces *spaces, const union perf_event *event,
 	}
 	like.start = event->mmap.start;
 	like.offset = event->mmap.pgoff;
-	return add_mapping(spaces,
-			   cpumode(event) == PERF_RECORD_MISC_KERNEL ? KERNEL_TASK : event->mmap.pid,
-			   &like, event->mmap.len, name);
+	return add_mapping(spaces, pid, &like, event->mmap.len, name);
 }
 
 /* BPF programs and trampolines are the kernel's code too, each like a small module. */

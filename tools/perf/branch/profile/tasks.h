@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What struct branch_spaces holds: shared by the file that fills it and the one that searches it. */
+/* What struct branch_spaces holds: tasks.c fills it, and spaces.c searches it. */
 #ifndef PERF_BRANCH_PROFILE_TASKS_H
 #define PERF_BRANCH_PROFILE_TASKS_H
 

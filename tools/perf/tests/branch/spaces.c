@@ -66,7 +66,8 @@ static void invent(struct action *actions, unsigned int *seed)
 		action->parent = 1 + (action->pid + rand_r(seed) % (NR_PIDS - 1)) % NR_PIDS;
 		action->page = rand_r(seed) % NR_PAGES;
 		action->nr_pages = 1 + rand_r(seed) % (NR_PAGES - action->page);
-		action->type = dice > 2 ? PERF_RECORD_MMAP : dice ? PERF_RECORD_FORK : PERF_RECORD_COMM;
+		action->type = dice > 2 ? PERF_RECORD_MMAP :
+			       dice ? PERF_RECORD_FORK : PERF_RECORD_COMM;
 
 		memcpy(model[time], model[time - 1], sizeof(model[time]));
 		for (u32 page = 0; page < NR_PAGES; page++) {
@@ -87,7 +88,8 @@ static bool span_is_right(const struct branch_span *span, u32 pid, u64 earliest)
 {
 	u64 last_page = min_t(u64, ((span->start + span->size) / PAGE), NR_PAGES);
 
-	for (u64 time = max(span->since, earliest); time < span->until && time <= NR_ACTIONS; time++) {
+	for (u64 time = max(span->since, earliest); time < span->until && time <= NR_ACTIONS;
+	     time++) {
 		for (u64 page = span->start / PAGE; page < last_page; page++) {
 			const struct action *shown = model[time][pid][page];
 			u64 offset = span->offset + page * PAGE - span->start;

@@ -30,9 +30,11 @@ record()
 		binary=$(workload export_mix "${flags[@]}")
 		program=$binary
 	fi
-	perf branch record --source soft -F 4000 -- "$program" 2000000 > log 2>&1 || fail "$(cat log)"
+	perf branch record --source soft -F 4000 -- "$program" 2000000 > log 2>&1 ||
+		fail "$(cat log)"
 	for format in bolt llvm autofdo; do
-		perf branch export --format $format --binary "$binary" -o "ours.$format" 2> "$format.err"
+		perf branch export --format $format --binary "$binary" -o "ours.$format" \
+			2> "$format.err"
 	done
 }
 
@@ -47,9 +49,10 @@ code = {int(at, 16): re.sub(r"^(bnd|notrack|repz) ", "", text) for at, text in
         re.findall(r"(?m)^ *(\w+):\t(.*)", run("objdump", "-d", "--no-show-raw-insn"))}
 loads = re.findall(r"LOAD +\w+ (\w+) \w+ \w+ \w+ (...)", run("readelf", "-lW"))
 text = next(int(at, 16) for at, flags in loads if "E" in flags)
+first = int(loads[0][0], 16)
 for name, base, branch, span in (("bolt", 0, r"B (\w+) (\w+)", r"[Ff] (\w+) (\w+)"),
                                  ("llvm", text & ~0xfff, r"(\w+)->(\w+)", r"(\w+)-(\w+)"),
-                                 ("autofdo", int(loads[0][0], 16), r"(\w+)->(\w+)", r"(\w+)-(\w+)")):
+                                 ("autofdo", first, r"(\w+)->(\w+)", r"(\w+)-(\w+)")):
     def pairs(pattern):
         found = re.findall("(?m)^" + pattern, open("ours." + name).read())
         assert len(found) > 20, name
@@ -88,7 +91,8 @@ same_as_profgen()
 
 same_as_create_gcov()
 {
-	consume create_gcov --binary="$binary" --profiler=text --profile=ours.autofdo --gcov=ours.afdo
+	consume create_gcov --binary="$binary" --profiler=text --profile=ours.autofdo \
+		--gcov=ours.afdo
 	consume create_gcov --binary="$binary" --profile=perf.data --gcov=theirs.afdo
 	expect_match choose ours.afdo
 	cmp ours.afdo theirs.afdo || fail "AutoFDO's profiles differ"

@@ -36,7 +36,8 @@ killed_recorder()
 {
 	make_recording
 	expect_samples 10 -i killed
-	expect_match '^Warning: killed was cut short.* Recovered 10 samples' err
+	expect_match '^Warning: killed was cut short' err
+	expect_match '^Recovered 10 samples' err
 	truncate -s -5 killed
 	expect_samples 9 -i killed
 	expect_match '^Used 9 samples.*cut short' err

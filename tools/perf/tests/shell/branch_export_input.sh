@@ -27,7 +27,8 @@ make().write("stock-pipe", pipe=True)
 make().write("stock-zstd", zstd=81)
 make(order=">").write("stock-big-endian")
 make(attr_size=80).write("stock-old-attr")
-make(Event(PLAIN | ID, config=4 << 32), Event(PLAIN | ID, config=8 << 32, id=2)).write("stock-hybrid")
+make(Event(PLAIN | ID, config=4 << 32),
+     Event(PLAIN | ID, config=8 << 32, id=2)).write("stock-hybrid")
 make(Event(PLAIN & ~TIME, sample_id_all=False)).write("stock-untimed")
 make(order=">").write("big-endian-pipe", pipe=True, zstd=81)
 make().write("new-zstd", zstd=83)
@@ -41,8 +42,9 @@ r.records.insert(2, r.framed(71, struct.pack("Q32x", 300000)) + b"\xff" * 300000
 r.write("new-records")
 EOF
 	for file in stock-*; do
-		expect_eq "stock perf on $file" "$("$PERF_BRANCH_STOCK" script -i "$file" -F brstack |
-			grep -c '0x555500001038/0x555500001050/M')" 5000
+		expect_eq "stock perf on $file" \
+			"$("$PERF_BRANCH_STOCK" script -i "$file" -F brstack |
+			   grep -c '0x555500001038/0x555500001050/M')" 5000
 	done
 	for file in stock-* big-endian-* new-* threads fields; do
 		expect_samples 5000 -i "$file"
@@ -176,7 +178,8 @@ corpus_counts()
 			continue
 		fi
 		perf branch report -f -i "$file" --top 1 > report 2>&1
-		expect_eq "$file" "$(awk '/^Used/ { s = $2; e += $5 } /^Dropped .* branches / { e += $2 }
+		expect_eq "$file" "$(awk '/^Used/ { s = $2; e += $5 }
+					  /^Dropped .* branches / { e += $2 }
 					  END { print s, e }' report)" "$((samples)) $((entries))"
 		checked=$((checked + 1))
 	done < <(grep '^| `' "$PERF_BRANCH_CORPUS/README.md")

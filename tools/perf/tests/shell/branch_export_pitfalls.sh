@@ -10,6 +10,8 @@
 # The code is at offset 0x1234 and address 0x402234, as lld would have it.
 formats()
 {
+	local ranges="f 402300 402310 1,f 402320 402330 1"
+
 	synth <<'EOF'
 r = app()
 write_elf(APP, APP_ID, 0x1234, 0x402234)
@@ -18,9 +20,11 @@ r.sample([(T + 0x330, 0x7010), (T + 0x310, T + 0x320), (0x7000, T + 0x300)], ip=
 r.write("perf.data")
 EOF
 	expect_eq bolt "$(bolt)" \
-		"B 0 402300 1 0,B 402310 402320 1 0,B 402330 0 1 0,f 402300 402310 1,f 402320 402330 1"
-	expect_eq llvm "$(bolt --format llvm)" "2,300-310:1,320-330:1,2,ffffffffffbfe001->300:1,310->320:1"
-	expect_eq autofdo "$(bolt --format autofdo)" "2,2300-2310:1,2320-2330:1,1,2328:1,1,2310->2320:1"
+		"B 0 402300 1 0,B 402310 402320 1 0,B 402330 0 1 0,$ranges"
+	expect_eq llvm "$(bolt --format llvm)" \
+		"2,300-310:1,320-330:1,2,ffffffffffbfe001->300:1,310->320:1"
+	expect_eq autofdo "$(bolt --format autofdo)" \
+		"2,2300-2310:1,2320-2330:1,1,2328:1,1,2310->2320:1"
 }
 
 processes()
@@ -70,8 +74,8 @@ for name, slide, start, anchor in (("slid", 0x1e00000, None, None), ("fixed", 0,
 EOF
 	expect_eq "the kernel's address" "$text" ffffffff81000000
 	for file in *.data; do
-		expect_eq "$file" "$(bolt -i "$file")" "$(printf 'B %s 0 1 0,B %s %s 1 0,F %s %s 1' \
-			"${text%00}"{20,40,10,10,20})"
+		expect_eq "$file" "$(bolt -i "$file")" \
+			"$(printf 'B %s 0 1 0,B %s %s 1 0,F %s %s 1' "${text%00}"{20,40,10,10,20})"
 	done
 	perf branch export -i slid.data -i fixed.data --format bolt --vmlinux app 2> err
 	expect_match '^B ffffffff81000040 ffffffff81000010 2 0' profiles/vmlinux.bolt
@@ -86,7 +90,7 @@ stack = [Branch(b[0] - T + AT + 0x1000, b[1] - T + AT + 0x1000, *b[2:]) for b in
 for name in "moved", "attached", "jit":
     r = Recording()
     r.mmap(PID, AT - HUGE, HUGE if name == "attached" else 3 * HUGE, APP, build_id=APP_ID)
-    r.mmap(PID, AT, HUGE if name != "jit" else 0x2000, "//anon", time=0 if name == "attached" else 5)
+    r.mmap(PID, AT, HUGE if name != "jit" else 0x2000, "//anon", time=5 * (name != "attached"))
     r.sample(stack)
     r.write(name)
 EOF
@@ -118,7 +122,8 @@ EOF
 	expect_samples 1 -i short.pipe --binary renamed
 	expect_samples 1 -i none --binary link
 	expect_match '^Warning: no build id was recorded' err
-	export_fails 'rebuilt.* 382062797465732100.* 382062797465733f' -i short --binary elsewhere/app
+	export_fails 'rebuilt.* 382062797465733f.* 382062797465732100' -i short \
+		--binary elsewhere/app
 	export_fails 'rebuilt' -f -i short --binary elsewhere/app
 	export_fails 'no build id was recorded' -i none --binary elsewhere/app
 	export_fails 'has no branches in stranger' -i short --binary stranger
@@ -172,7 +177,8 @@ every_binary()
 	mkdir old
 	synth <<'EOF'
 r = app()
-for pid, path, build_id in (101, "old/app", b"old!"), (102, "lib; rm.so", b"lib!"), (103, "gone", b"?"):
+for pid, path, build_id in ((101, "old/app", b"old!"), (102, "lib; rm.so", b"lib!"),
+                            (103, "gone", b"?")):
     if path != "gone":
         write_elf(path, build_id)
     r.mmap(pid, T, 0x10000, os.path.abspath(path), 0x1000, build_id=build_id)
@@ -206,7 +212,8 @@ for _ in range(3000):
     r.sample([(T + a, T + b) for a, b in stack])
 r.write("perf.data")
 with open("expected", "w") as out:
-    out.writelines(f"B {0x401000 + a:x} {0x401000 + b:x} {n} 0\n" for (a, b), n in sorted(counts.items()))
+    out.writelines(f"B {0x401000 + a:x} {0x401000 + b:x} {n} 0\n"
+                   for (a, b), n in sorted(counts.items()))
 EOF
 	perf branch export --format bolt --binary app -o out 2> err
 	grep ^B out | cmp - expected

@@ -191,7 +191,8 @@ class Recording:
                            sum(1 << n for n in features))
         table = bodies = b""
         for _, body in sorted(features.items()):
-            table += self.pack("QQ", start + len(data) + 16 * len(features) + len(bodies), len(body))
+            offset = start + len(data) + 16 * len(features) + len(bodies)
+            table += self.pack("QQ", offset, len(body))
             bodies += body
         return header + ids + attrs + data + (table + bodies if finished else b"")
 
