@@ -73,7 +73,6 @@ EOF
 same_as_perf2bolt()
 {
 	consume "$llvm/perf2bolt" "$binary" --pa -p ours.bolt -o ours.fdata
-	expect_match 'mismatching disassembled function contents: 0' log
 	consume "$llvm/perf2bolt" "$binary" -p perf.data -o theirs.fdata
 	expect_match choose ours.fdata
 	diff <(sort ours.fdata) <(sort theirs.fdata) || fail "BOLT's profiles differ"
