@@ -44,7 +44,8 @@ static bool try_link(const struct branch_image *image, char *path, const char *r
 static bool try_root(const struct branch_image *image, char *path, const char *root,
 		     const char *file, const char *id)
 {
-	return try_path(image, path, "%s" DEBUG_ROOT "/.build-id/%.2s/%s.debug", root, id, id + 2) ||
+	return try_path(image, path, "%s" DEBUG_ROOT "/.build-id/%.2s/%s.debug", root, id,
+			id + 2) ||
 	       try_link(image, path, root, file) ||
 	       try_path(image, path, "%s" DEBUG_ROOT "%s.debug", root, file) ||
 	       try_path(image, path, "%s" DEBUG_ROOT "%s", root, file);

@@ -20,8 +20,11 @@ struct branch_groups {
 };
 
 /* The key of a @type is all that comes before @first_value. */
-#define BRANCH_GROUPS(type, first_value) \
-	((struct branch_groups){ .key_size = offsetof(type, first_value), .item_size = sizeof(type) })
+#define BRANCH_GROUPS(type, first_value)			\
+	((struct branch_groups){				\
+		.key_size = offsetof(type, first_value),	\
+		.item_size = sizeof(type),			\
+	})
 
 /* Finds an item, or adds one that is zero after its key. NULL after a message. */
 void *branch_groups__get(struct branch_groups *groups, const void *key);

@@ -257,7 +257,8 @@ static int take_row(struct parser *parser, const char *text)
 		return refuse(parser, parser->line, "%d fields, where %d were expected.\n%s",
 			      row.nr, layout->nr_fields,
 			      "Name each column in a header; use ';' with decimal commas.");
-	return take_latency(parser, id, layout->latency < row.nr ? row.fields[layout->latency] : none);
+	field = layout->latency < row.nr ? row.fields[layout->latency] : none;
+	return take_latency(parser, id, field);
 }
 
 /* Whether a line has half of a row, so that it cannot pass for a title. */
@@ -341,13 +342,14 @@ static int take_line(struct parser *parser, const char *text)
 /* Says why a log gave no request, at the line that came closest if there is one. */
 static int refuse_log(struct parser *parser)
 {
-	const struct odd_line *last = parser->nr_odd ? &parser->odd_lines[parser->nr_odd - 1] : NULL;
+	const struct odd_line *odd = parser->odd_lines;
+	size_t nr = parser->nr_odd;
 	int err = 0;
 
-	if (last && !parser->in_rows &&
-	    (parser->layout.header || guess_layout(last->text, &parser->layout)))
+	if (nr && !parser->in_rows &&
+	    (parser->layout.header || guess_layout(odd[nr - 1].text, &parser->layout)))
 		err = take_odd_lines(parser);
-	return err ?: refuse(parser, last ? parser->odd_lines[0].number : 0,
+	return err ?: refuse(parser, nr ? odd->number : 0,
 			     "no request with a latency was found.\n" FORMAT_ADVICE);
 }
 
@@ -387,10 +389,11 @@ static int settle_marks(struct parser *parser)
 		} else if (parser->decimal_point || semicolons != (mark == ',')) {
 			return refuse(parser, request->line,
 				      "'%c' may mark decimals or thousands in this latency.\n%s",
-				      mark, "Write no thousands marks, and more or fewer decimals.");
+				      mark, "Write no thousands marks, and four decimals.");
 		}
 		if (request->ns > MAX_NS)
-			return refuse(parser, request->line, "too long a latency.\nCheck its unit.");
+			return refuse(parser, request->line,
+				      "too long a latency.\nCheck its unit.");
 	}
 	return 0;
 }
@@ -427,8 +430,9 @@ static int index_requests(struct parser *parser)
 			*++last = *request;
 		else if (request_ns(request) != request_ns(last))
 			return refuse(parser, request->line,
-				      "id %" PRIu64 " has another latency on line %u.\n%s", last->id,
-				      last->line, "Give each request an id of its own.");
+				      "id %" PRIu64 " has another latency on line %u.\n%s",
+				      last->id, last->line,
+				      "Give each request an id of its own.");
 	}
 	latencies->nr = last - latencies->requests + 1;
 	return 0;

@@ -9,7 +9,6 @@
 #include "branch/profile/groups.h"
 #include "branch/profile/image.h"
 #include "branch/profile/lines.h"
-#include "util/demangle-cxx.h"
 #include "util/strlist.h"
 
 struct branch_lines {
@@ -89,7 +88,8 @@ static void index_units(struct dwarf_file *file, Dwarf *dwarf, bool relocatable)
 			continue;
 		if (type != DW_UT_skeleton || !range.contents.addr)
 			range.contents = range.unit;
-		while ((next = dwarf_ranges(&range.unit, next, &base, &range.start, &range.end)) > 0) {
+		while ((next = dwarf_ranges(&range.unit, next, &base, &range.start,
+					    &range.end)) > 0) {
 			/* The linker leaves the code that it discarded at address 0. */
 			if ((range.start || relocatable) && range.start < range.end &&
 			    branch_array__grow(&file->ranges, file->nr_ranges))
@@ -155,16 +155,6 @@ static const char *intern(struct branch_lines *lines, const char *name)
 	return node ? node->s : NULL;
 }
 
-static const char *function_name(struct branch_lines *lines, Dwarf_Die *function)
-{
-	const char *name = die_get_linkage_name(function);
-	char *demangled = name && name[0] == '_' ? cxx_demangle_sym(name, false, false) : NULL;
-
-	name = intern(lines, demangled ?: dwarf_diename(function));
-	free(demangled);
-	return name;
-}
-
 /* Completes @line with a place in the source, and returns the one copy of it. */
 static const struct branch_line *add_line(struct branch_lines *lines, struct branch_line line,
 					  Dwarf_Die *unit, const char *file, int number)
@@ -210,12 +200,12 @@ static const struct branch_line *find_line(struct branch_lines *lines, struct dw
 		file->has_function = die_find_realfunc(&range->contents, address, &file->function);
 	if (file->has_function) {
 		outer = file->function;
-		line.function = function_name(lines, &outer);
+		line.function = intern(lines, dwarf_diename(&outer));
 		for (; die_find_top_inlinefunc(&outer, address, &inner); outer = inner) {
 			line.caller = add_line(lines, line, &range->unit,
 					       call_file(&range->unit, &inner),
 					       die_get_call_lineno(&inner));
-			line.function = function_name(lines, &inner);
+			line.function = intern(lines, dwarf_diename(&inner));
 		}
 	}
 	return add_line(lines, line, &range->unit, dwarf_linesrc(row, NULL, NULL), number);

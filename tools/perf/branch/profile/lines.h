@@ -11,7 +11,7 @@ struct branch_binaries;
 /* Equal lines are one object, and equal names one string, for the life of the branch_lines. */
 struct branch_line {
 	const char *file;
-	/* NULL if unknown. */
+	/* As in the source, with no class or parameters. NULL if unknown. */
 	const char *function;
 	/* The call at which the function was inlined, or NULL. */
 	const struct branch_line *caller;

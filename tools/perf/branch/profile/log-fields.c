@@ -95,7 +95,8 @@ void branch_log_row__split(struct branch_log_row *row, const char *line, char de
 		if (delimiter == ' ' && !field.len)
 			continue;
 		if (delimiter == ' ' && nr && continues(row->fields[nr - 1], field)) {
-			row->fields[nr - 1] = span(row->fields[nr - 1].text, field.text + field.len);
+			row->fields[nr - 1] = span(row->fields[nr - 1].text,
+						   field.text + field.len);
 			continue;
 		}
 		row->fields[nr++] = field;
@@ -229,7 +230,8 @@ static struct branch_log_field next_word(struct branch_log_field *name)
 	while (start < end && !in_word(*start))
 		start++;
 	for (at = start; at < end && in_word(*at); at++) {
-		if (at > start && isascii(*at) && isupper(*at) && isascii(at[-1]) && islower(at[-1]))
+		if (at > start && isascii(*at) && isupper(*at) && isascii(at[-1]) &&
+		    islower(at[-1]))
 			break;
 	}
 	*name = span(at, end);

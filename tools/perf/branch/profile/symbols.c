@@ -93,7 +93,7 @@ static void load_table(struct branch_binary *binary, struct symbol_table *table)
 		if (table->image)
 			load_elf(binary, table, map);
 		else if (binary->kind == BRANCH_BINARY_KERNEL)
-			pr_warning("Warning: no symbols for the recorded kernel. Give --vmlinux.\n");
+			pr_warning("Warning: no symbols for this kernel. Give --vmlinux.\n");
 	}
 	map__put(map);
 }

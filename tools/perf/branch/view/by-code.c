@@ -78,7 +78,8 @@ static int add_functions(const struct branch_analysis *analysis, struct branch_t
 		struct branch_cell *cell;
 
 		cell = branch_row__begin(table, sum->tally.count, analysis->profile->branches);
-		cell = branch_row__put(cell, branch_cell__count_if(bounded || sum->calls, sum->calls));
+		cell = branch_row__put(cell,
+				       branch_cell__count_if(bounded || sum->calls, sum->calls));
 		cell = branch_row__cost(cell, &sum->tally);
 		cell = branch_row__places(cell, table, analysis, &sum->start, 1);
 		err = branch_row__object(cell, analysis, sum->start) ? 0 : -ENOMEM;
@@ -192,7 +193,8 @@ static int add_binaries(const struct branch_analysis *analysis, struct branch_ta
 	}
 	for (size_t i = 0; i < sums.nr && !err; i++) {
 		const struct binary_sum *sum = sums.items[i];
-		struct branch_cell *cell = branch_row__begin(table, sum->tally.count, profile->branches);
+		struct branch_cell *cell = branch_row__begin(table, sum->tally.count,
+							     profile->branches);
 
 		cell = branch_row__cost(cell, &sum->tally);
 		err = branch_row__put(cell, branch_cell__text(sum->binary->path)) ? 0 : -ENOMEM;

@@ -87,10 +87,11 @@ static int identify_change(struct matcher *matcher, struct branch_change *key)
 	if (key->kind == BRANCH_CHANGE_LINE)
 		line = branch_lines__find(analysis->lines, key->from);
 	if (line) {
+		bool shared = matcher->ran[binary_at(matcher, key->from)->index] == BOTH_SIDES;
+
 		identity->offset = line->number;
 		return name_identity(matcher, identity, BY_LINE,
-				     matcher->ran[binary_at(matcher, key->from)->index] == BOTH_SIDES ?
-				     line->file : branch_path__file_name(line->file));
+				     shared ? line->file : branch_path__file_name(line->file));
 	}
 	err = identify(matcher, key->from, key->kind == BRANCH_CHANGE_FUNCTION ||
 		       key->kind == BRANCH_CHANGE_CALL, identity);
@@ -148,7 +149,8 @@ static int match_sites(struct matcher *matcher, int index)
 		struct branch_change *change;
 
 		/* One that is always taken may show itself conditional on the other side. */
-		if (!(site->taken + site->passed) || (!conditional && site->type != PERF_BR_UNKNOWN))
+		if (!(site->taken + site->passed) ||
+		    (!conditional && site->type != PERF_BR_UNKNOWN))
 			continue;
 		change = find_change(matcher, BRANCH_CHANGE_DIRECTION, site->location, 0);
 		if (!change)
@@ -192,7 +194,8 @@ static void add_sample(struct matcher *matcher, const struct side *side,
 	for (u32 i = 0; i < nr; i++) {
 		touch(&touched, side->edges[steps[i].edge], true);
 		if (directions && steps[i].range != BRANCH_NO_RANGE)
-			touch_range(&touched, side, &side->analysis->profile->ranges[steps[i].range]);
+			touch_range(&touched, side,
+				    &side->analysis->profile->ranges[steps[i].range]);
 	}
 	for (struct branch_change *change = touched; change; change = change->next_touched) {
 		branch_moments__add(&change->proportions.moments, change->hits,

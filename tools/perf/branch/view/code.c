@@ -76,7 +76,8 @@ int branch_code__decode(struct branch_code *code, u64 location, u8 *type)
 		code->size = read_code(image, address, code->bytes, sizeof(code->bytes));
 		at = 0;
 	}
-	if (intel_pt_get_insn(code->bytes + at, code->size - at, image->machine == EM_X86_64, &insn))
+	if (intel_pt_get_insn(code->bytes + at, code->size - at, image->machine == EM_X86_64,
+			      &insn))
 		return 0;
 	*type = type_of(&insn);
 	return insn.length;

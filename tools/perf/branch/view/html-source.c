@@ -225,7 +225,8 @@ static void find_marks(struct listing *listing, u64 start, u64 size)
 		     i < sites->nr && sites->sites[i].location - start < size; i++) {
 			struct mark mark = { .site = &sites->sites[i], .side = side };
 
-			mark.line = branch_lines__find(page->sides[side]->lines, mark.site->location);
+			mark.line = branch_lines__find(page->sides[side]->lines,
+						       mark.site->location);
 			if (mark.line && (mark.site->tally.count || mark.site->passed))
 				listing->marks[listing->nr_marks++] = mark;
 		}

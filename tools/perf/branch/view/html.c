@@ -62,8 +62,8 @@ static void number_attributes(FILE *out, const struct branch_cell *cell,
 	else
 		fprintf(out, " data-v=\"%" PRIu64 "\"", cell->count);
 	if (real && (column->flags & BRANCH_COLUMN_HEAT))
-		fprintf(out, " class=\"n bar%s\" style=\"--w:%.1f%%\"", cell->real < 0 ? " less" : "",
-			fabs(cell->real) * 100);
+		fprintf(out, " class=\"n bar%s\" style=\"--w:%.1f%%\"",
+			cell->real < 0 ? " less" : "", fabs(cell->real) * 100);
 	else
 		fputs(" class=\"n\"", out);
 }

@@ -30,8 +30,7 @@ static void write_totals(struct branch_html *html, int side)
 			branch_duration__format(profile->last_time - profile->first_time, span,
 						sizeof(span)));
 	if (profile->incomplete)
-		fputs(" <span class=\"alert\">The recording is damaged: this is only a part.</span>",
-		      out);
+		fputs(" <span class=\"alert\">Only part of a damaged recording.</span>", out);
 	fputs("</p>\n", out);
 
 	for (int i = 0; i < BRANCH_NR_DROPS; i++) {

@@ -52,7 +52,8 @@ static void print_json(const struct report *report, FILE *out)
 		branch_json__begin_object(&json, "summary");
 		branch_json__u64(&json, "edges", profile->nr_edges);
 		if (profile->last_time)
-			branch_json__u64(&json, "span_ns", profile->last_time - profile->first_time);
+			branch_json__u64(&json, "span_ns",
+					 profile->last_time - profile->first_time);
 		else
 			branch_json__null(&json, "span_ns");
 		for (size_t i = 0; i < ARRAY_SIZE(summaries); i++)
@@ -77,7 +78,8 @@ static int print_text(const struct report *report, FILE *out)
 		err = branch_table__print(report->summaries[i], out, width);
 	}
 	if (profile->last_time)
-		branch_duration__format(profile->last_time - profile->first_time, span, sizeof(span));
+		branch_duration__format(profile->last_time - profile->first_time, span,
+					sizeof(span));
 	fprintf(out, "\n Source:         %s\n", branch_profile__source(profile));
 	fprintf(out, " Samples:        %" PRIu64 "\n", profile->samples);
 	fprintf(out, " Branches:       %" PRIu64 "\n", profile->branches);

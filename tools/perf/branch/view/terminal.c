@@ -138,7 +138,21 @@ static int print_field(const struct layout *layout, size_t index, const char *te
 	return max(width - used, 0);
 }
 
-/* Prints one line of @row, or the titles if it is NULL. */
+static void print_titles(const struct layout *layout)
+{
+	const char *separator = " ";
+	int padding = 0;
+
+	for (size_t i = 0; i < layout->table->nr_columns; i++) {
+		if (!layout->widths[i])
+			continue;
+		fprintf(layout->out, "%*s%s", padding, "", separator);
+		padding = print_field(layout, i, layout->table->columns[i].title, PERF_COLOR_BOLD);
+		separator = SEPARATOR;
+	}
+	fputc('\n', layout->out);
+}
+
 static int print_line(struct layout *layout, const struct branch_cell *row, u32 line)
 {
 	const char *separator = " ";
@@ -149,14 +163,10 @@ static int print_line(struct layout *layout, const struct branch_cell *row, u32 
 
 		if (!layout->widths[i])
 			continue;
-		if (row && branch_cell__format(&row[i], column, line, &layout->text))
+		if (branch_cell__format(&row[i], column, line, &layout->text))
 			return branch_memory__exhausted();
 		fprintf(layout->out, "%*s%s", padding, "", separator);
-		if (row)
-			padding = print_field(layout, i, layout->text.buf,
-					      cell_color(&row[i], column));
-		else
-			padding = print_field(layout, i, column->title, PERF_COLOR_BOLD);
+		padding = print_field(layout, i, layout->text.buf, cell_color(&row[i], column));
 		separator = SEPARATOR;
 	}
 	fputc('\n', layout->out);
@@ -217,7 +227,7 @@ int branch_table__print(const struct branch_table *table, FILE *out, int width)
 	if (!err) {
 		if (layout.limit)
 			fit(&layout);
-		err = print_line(&layout, NULL, 0);
+		print_titles(&layout);
 		print_rule(&layout);
 	}
 	for (size_t row = 0; row < table->nr_rows && !err; row++)

@@ -62,7 +62,8 @@ struct branch_cell *branch_row__direction(struct branch_cell *cell, const struct
 
 struct branch_cell *branch_row__cost(struct branch_cell *cell, const struct branch_tally *tally)
 {
-	cell = branch_row__put(cell, branch_cell__count_if(tally->predictions, tally->mispredicted));
+	cell = branch_row__put(cell,
+			       branch_cell__count_if(tally->predictions, tally->mispredicted));
 	cell = branch_row__put(cell, branch_cell__ratio(tally->mispredicted, tally->predictions));
 	cell = branch_row__put(cell, branch_cell__count_if(tally->timed, tally->cycles));
 	return branch_row__put(cell, branch_cell__ratio(tally->cycles, tally->timed));
@@ -72,8 +73,9 @@ struct branch_cell *branch_row__places(struct branch_cell *cell, struct branch_t
 				       const struct branch_analysis *analysis,
 				       const u64 *locations, u32 nr)
 {
-	struct branch_place *places = cell ? branch_table__alloc(table, nr * sizeof(*places)) : NULL;
+	struct branch_place *places;
 
+	places = cell ? branch_table__alloc(table, nr * sizeof(*places)) : NULL;
 	if (!places)
 		return NULL;
 	for (u32 i = 0; i < nr; i++)

@@ -77,7 +77,8 @@ static int test__power(struct test_suite *test __maybe_unused, int subtest __may
 
 	for (size_t i = 0; i < ARRAY_SIZE(changed); i++)
 		TEST_ASSERT_VAL("changes found",
-				alarm_rate(&changed[i], branch_significance__threshold(1000)) > 0.99);
+				alarm_rate(&changed[i],
+					   branch_significance__threshold(1000)) > 0.99);
 	return TEST_OK;
 }
 

@@ -24,7 +24,8 @@ static void expect_same(const struct branch_latencies *a, const struct branch_la
 	for (u64 id = 0; id < 256; id++) {
 		u64 x = 0, y = 0;
 
-		if (branch_latencies__find(a, id, &x) != branch_latencies__find(b, id, &y) || x != y)
+		if (branch_latencies__find(a, id, &x) != branch_latencies__find(b, id, &y) ||
+		    x != y)
 			abort();
 	}
 }
