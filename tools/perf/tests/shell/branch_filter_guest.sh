@@ -43,7 +43,8 @@ kernel_symbols_and_modules()
 	schedule=$(kernel_address schedule)
 	read=$(kernel_address vfs_read)
 	module=0x$(awk '$2 == "t" && $4 == "[vpmu]" { print $1; exit }' /proc/kallsyms)
-	printf '0x%x/0x%x\n' "$read" "$schedule" "$schedule" $((read + 4)) "$read" "$module" > stacks
+	printf "ip=$read 0x%x/0x%x\n" "$read" "$schedule" "$schedule" $((read + 4)) "$read" "$module" \
+		> stacks
 	# The first round is decided in user space, and the second in the kernel.
 	echo "$(vpmu_firer stacks); sleep 8; $(vpmu_firer stacks)" > twice
 

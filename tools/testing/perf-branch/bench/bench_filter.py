@@ -21,7 +21,7 @@ BPF_ENABLE_STATS = 32
 FILTERS = {
     "16 terms, period only": ", ".join([f"period > {n}" for n in range(15)] + ["period == 99"]),
     "16 terms, mixed": ", ".join(
-        ["period > 1", "pid > 1", "tid > 1", "cpu < 100000", "uid < 100000"] * 3 + ["pid == 1"]),
+        ["period > 1", "pid > 1", "tid > 1", "cpu < 100000", "uid < 100000"] * 3 + ["gid == 9999"]),
 }
 EVENT = ["-e", "cpu-clock:u", "-F", "5000"]
 STOCK = ["perf", "record", "--sample-cpu", "-N", "-B", "--no-bpf-event"]
