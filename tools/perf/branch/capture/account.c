@@ -14,6 +14,9 @@ static const struct {
 	[BRANCH_DROP_KERNEL_MODE] = { "kernel_mode", "in kernel mode" },
 	[BRANCH_DROP_32_BIT]	  = { "32_bit", "in 32-bit code" },
 	[BRANCH_DROP_UNATTACHED]  = { "unattached", "in a thread that started while attaching" },
+	[BRANCH_DROP_UNREADABLE]  = { "unreadable", "with a value that could not be read" },
+	[BRANCH_DROP_BUSY]	  = { "busy", "while another hit was being handled" },
+	[BRANCH_DROP_SURPLUS]	  = { "surplus", "beyond the count that -n gave" },
 	[BRANCH_DROP_BUFFER]	  = { "buffer", "lost to a full buffer" },
 	[BRANCH_DROP_DISK]	  = { "disk", "not written" },
 };
@@ -54,6 +57,11 @@ u64 branch_counters__dropped(const struct branch_counters *counters)
 const char *branch_drop__key(enum branch_drop reason)
 {
 	return drops[reason].key;
+}
+
+const char *branch_end__text(enum branch_end reason)
+{
+	return reason < BRANCH_NR_ENDS ? ends[reason] : "ended";
 }
 
 static void print_share(FILE *out, u64 count, u64 total, const char *text)

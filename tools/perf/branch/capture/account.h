@@ -20,6 +20,8 @@ u64 branch_counters__dropped(const struct branch_counters *counters);
 
 /* A short name for programs, such as "filter". */
 const char *branch_drop__key(enum branch_drop reason);
+/* Completes "the burst ...". */
+const char *branch_end__text(enum branch_end reason);
 
 /* Prints the samples by fate, and the bursts by why they ended. */
 void branch_account__fprintf(const struct branch_account *account, FILE *out);

@@ -58,6 +58,8 @@ static void take_verdict(void *arg, const union perf_event *sample, enum branch_
 
 void branch_capture__settle(struct branch_capture *capture, u64 time)
 {
+	if (capture->source->settle)
+		capture->source->settle(capture, time);
 	if (capture->sieve)
 		branch_sieve__settle(capture->sieve, time, take_verdict, capture);
 }

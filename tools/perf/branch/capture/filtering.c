@@ -29,11 +29,9 @@ void branch_filtering__ask_for_fields(struct branch_capture *capture)
 	record->record_cgroup |= !!(fields & PERF_SAMPLE_CGROUP);
 }
 
-static u64 entry_facts(const struct branch_capture *capture)
+u64 branch_filtering__entry_facts(const struct branch_hw_plan *plan)
 {
-	const struct branch_hw_plan *plan = &capture->plan;
-
-	if (!capture->source->kernel_writes)
+	if (!plan)
 		return BRANCH_HAS_STACK | BRANCH_HAS(TYPE);
 	return BRANCH_HAS_STACK | (plan->has_types ? BRANCH_HAS(TYPE) : 0) |
 	       (plan->has_cycles ? BRANCH_HAS(CYCLES) : 0) |
@@ -58,8 +56,8 @@ static int check_source(struct branch_capture *capture, bool in_kernel)
 	u64 needs = branch_filter__needs(filter);
 	struct branch_filter_source source = {
 		.name = capture->source->kernel_writes ? capture->description : "the software source",
-		.facts = (branch_facts__of_attr(&attr) & ~BRANCH_HAS_ENTRIES) | entry_facts(capture) |
-			 OWNER_FACTS,
+		.facts = (branch_facts__of_attr(&attr) & ~BRANCH_HAS_ENTRIES) | OWNER_FACTS |
+			 branch_filtering__entry_facts(capture->source->kernel_writes ? &capture->plan : NULL),
 		.depth = capture->depth,
 	};
 

@@ -93,9 +93,12 @@ static void announce(const struct branch_capture *capture)
 	fprintf(stderr, "Source: %s (%s", capture->source->name, capture->description);
 	if (capture->depth)
 		fprintf(stderr, ", %u deep", capture->depth);
-	fprintf(stderr, attr->freq ? ", %s at %" PRIu64 " Hz)" : ", %s every %" PRIu64 ")",
-		evsel__name(evsel), (u64)attr->sample_period);
-	fprintf(stderr, "%s%s\n", *capture->fallback ? ", as " : "", capture->fallback);
+	if (capture->source->announce)
+		capture->source->announce(capture);
+	else
+		fprintf(stderr, attr->freq ? ", %s at %" PRIu64 " Hz" : ", %s every %" PRIu64,
+			evsel__name(evsel), (u64)attr->sample_period);
+	fprintf(stderr, ")%s%s\n", *capture->fallback ? ", as " : "", capture->fallback);
 }
 
 static void show_status(struct loop *loop, u64 now)

@@ -7,10 +7,12 @@
 #include "util/record.h"
 
 struct branch_filter;
+struct branch_source;
 
 struct branch_capture_options {
 	struct record_opts record;	/* those shared with perf record */
 	const char *source;		/* "hw", "soft", or "auto" or NULL to choose */
+	const struct branch_source *own_source;	/* a command's own, which reads the above */
 	char *events;			/* each -e, joined by commas */
 	struct branch_filter *filter;	/* or NULL */
 	const char *cgroups;

@@ -103,23 +103,29 @@ int branch_sieve__offer(struct branch_sieve *sieve, const union perf_event *even
 	return 1;
 }
 
-static struct branch_membership locate(void *arg, u64 address)
+struct branch_membership branch_sieve__locate(struct branch_sets *sets, struct branch_spaces *spaces,
+					      u32 pid, u64 time, u64 address)
 {
-	const struct locator *locator = arg;
-	struct branch_sieve *sieve = locator->sieve;
 	struct branch_span span;
 
 	/* By the same table as the kernel, so that the two agree. */
 	if (address >= BRANCH_KERNEL_START) {
-		const struct branch_set_table *table = branch_sets__kernel_table(sieve->sets);
+		const struct branch_set_table *table = branch_sets__kernel_table(sets);
 
 		if (table && !branch_set_table__find(table, address).unknown)
 			return branch_set_table__find(table, address);
 	}
-	if (branch_spaces__find(sieve->spaces, locator->sample->pid, locator->sample->time, address,
-				&span))
-		return branch_sets__locate(sieve->sets, NULL, address);
-	return branch_sets__locate(sieve->sets, span.binary, span.offset + (address - span.start));
+	if (branch_spaces__find(spaces, pid, time, address, &span))
+		return branch_sets__locate(sets, NULL, address);
+	return branch_sets__locate(sets, span.binary, span.offset + (address - span.start));
+}
+
+static struct branch_membership locate(void *arg, u64 address)
+{
+	const struct locator *locator = arg;
+
+	return branch_sieve__locate(locator->sieve->sets, locator->sieve->spaces,
+				    locator->sample->pid, locator->sample->time, address);
 }
 
 static enum branch_verdict judge(struct branch_sieve *sieve, const struct perf_event_attr *attr,

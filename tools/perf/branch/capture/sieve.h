@@ -9,7 +9,9 @@
 #include "branch/filter/filter.h"
 
 struct bpf_object;
+struct branch_sets;
 struct branch_sieve;
+struct branch_spaces;
 struct evlist;
 union perf_event;
 
@@ -31,6 +33,10 @@ int branch_sieve__offer(struct branch_sieve *sieve, const union perf_event *even
  * were drained: the mappings that they need may have been in any CPU's buffer.
  */
 void branch_sieve__settle(struct branch_sieve *sieve, u64 time, branch_sieve_taker take, void *arg);
+
+/* The sets of an address in a live process, for a source that decides its samples itself. */
+struct branch_membership branch_sieve__locate(struct branch_sets *sets, struct branch_spaces *spaces,
+					      u32 pid, u64 time, u64 address);
 
 /* Warns of globs that matched nothing. */
 void branch_sieve__warn(const struct branch_sieve *sieve);

@@ -55,7 +55,9 @@ int branch_source__choose(struct branch_capture *capture)
 {
 	const char *name = capture->options->source ?: "auto";
 
-	if (!strcmp(name, "soft")) {
+	if (capture->options->own_source) {
+		capture->source = capture->options->own_source;
+	} else if (!strcmp(name, "soft")) {
 		capture->source = &branch_source__soft;
 	} else if (!strcmp(name, "hw")) {
 		plan_hardware(capture);

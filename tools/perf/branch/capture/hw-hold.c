@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Opens the events that keep branch recording on. They take no samples. */
+#include <errno.h>
+#include <string.h>
+#include <perf/cpumap.h>
+#include "branch/capture/capture.h"
+#include "branch/capture/events.h"
+#include "branch/capture/hw-hold.h"
+#include "util/target.h"
+
+/* AMD records branches only for a sampling event. */
+#define ENDLESS_PERIOD	(1ULL << 46)
+
+static int hold(struct evsel *evsel, u64 branch_type)
+{
+	struct perf_event_attr *attr = &evsel->core.attr;
+	int nr_cpus = perf_cpu_map__nr(evsel->core.cpus), err;
+
+	/* -C may name only the other kind of core. */
+	if (!nr_cpus || perf_cpu_map__has_any_cpu(evsel->core.cpus))
+		return 0;
+	attr->freq = 0;
+	attr->sample_period = ENDLESS_PERIOD;
+	attr->sample_type = PERF_SAMPLE_BRANCH_STACK;
+	attr->branch_sample_type = branch_type;
+	attr->pinned = 1;
+	err = evsel__open(evsel, evsel->core.cpus, evsel->core.threads);
+
+	/* A pinned event that found no room on the PMU opens, but cannot be read. */
+	for (int i = 0; i < nr_cpus && !err; i++) {
+		struct perf_counts_values count;
+
+		err = perf_evsel__read(&evsel->core, i, 0, &count) ? -EBUSY : 0;
+	}
+	if (err)
+		pr_err("Error: cannot keep branch records on with '%s': %s.\n%s\n", evsel__name(evsel),
+		       strerror(-err), err == -EBUSY ? "End the program that is using them." :
+						       "Run as root, or with CAP_PERFMON.");
+	return err;
+}
+
+/* By CPU and not by task, whose event is off as the task is switched in and as it exits. */
+int branch_hw__hold(struct evlist **holder, const struct branch_hw_plan *plan, const char *cpu_list)
+{
+	struct target everywhere = {
+		.system_wide = true, .cpu_list = cpu_list, .uses_mmap = true, .uid = UINT_MAX,
+	};
+	struct evsel *evsel;
+	int err;
+
+	*holder = evlist__new();
+	if (!*holder)
+		return branch_capture__no_memory();
+	err = branch_events__add(*holder, branch_hw_plan__events(plan));
+	if (!err && evlist__create_maps(*holder, &everywhere))
+		err = branch_capture__no_memory();
+	evlist__for_each_entry(*holder, evsel)
+		err = err ?: hold(evsel, plan->branch_type);
+	return err;
+}

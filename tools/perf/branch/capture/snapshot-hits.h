@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The hits that BPF has sent: puts them in order, has the last word on them, and passes them on. */
+#ifndef PERF_BRANCH_CAPTURE_SNAPSHOT_HITS_H
+#define PERF_BRANCH_CAPTURE_SNAPSHOT_HITS_H
+
+#include <stddef.h>
+#include <linux/types.h>
+
+struct branch_probes;
+struct branch_snapshot_hit;
+struct branch_snapshot_options;
+
+/* Set the first two, and zero the rest. */
+struct branch_hits {
+	const struct branch_snapshot_options *options;
+	const struct branch_probes *probes;
+
+	struct branch_spaces *spaces;
+	/* NULL unless the filter has sym() or dso(). */
+	struct branch_sets *sets;
+	struct branch_set_tables *tables;
+	/* At most what the buffers held at the last two drains. */
+	struct branch_snapshot_hit **waiting;
+	size_t nr_waiting;
+	u64 forgotten;
+};
+
+/* Call it once the programs are loaded. Exit the hits whatever the result. */
+int branch_hits__start(struct branch_hits *hits);
+void branch_hits__exit(struct branch_hits *hits);
+
+/* For branch_probes.take. */
+void branch_hits__take(void *hits, const void *hit, size_t size);
+/* Passes on or drops those older than @time, up to which the spaces know every mapping. */
+void branch_hits__settle(struct branch_hits *hits, u64 time);
+/* Whether as many have been kept as were asked for. */
+bool branch_hits__are_enough(const struct branch_hits *hits);
+
+#endif /* PERF_BRANCH_CAPTURE_SNAPSHOT_HITS_H */

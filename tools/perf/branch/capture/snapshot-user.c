@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The places of a snapshot in user code, and how each return can be probed without harm. */
+#include <elf.h>
+#include <errno.h>
+#include <string.h>
+#include <linux/bits.h>
+#include <linux/kernel.h>
+#include <linux/string.h>
+#include "branch/capture/capture.h"
+#include "branch/capture/snapshot-points.h"
+#include "branch/profile/image.h"
+#include "util/string2.h"
+
+enum runtime {
+	RUNTIME_PLAIN,
+	RUNTIME_UNWINDS,
+	RUNTIME_GO,
+};
+
+static int visit_symbol(void *arg, const struct branch_probe_symbol *symbol)
+{
+	static const char * const unwinders[] = {
+		"__gxx_personality_v0", "__cxa_throw", "rust_eh_personality", "_Unwind_RaiseException",
+	};
+	enum runtime *runtime = arg;
+
+	for (size_t i = 0; i < ARRAY_SIZE(unwinders); i++) {
+		if (strstarts(symbol->name, unwinders[i]))
+			*runtime = RUNTIME_UNWINDS;
+	}
+	/* The second is there even in a stripped program that uses C. */
+	if (!strcmp(symbol->name, "runtime.goexit") || !strcmp(symbol->name, "runtime.main") ||
+	    !strcmp(symbol->name, "_cgo_topofstack"))
+		*runtime = RUNTIME_GO;
+	return *runtime == RUNTIME_GO;
+}
+
+static enum runtime runtime_of(const struct branch_probe_file *file)
+{
+	enum runtime runtime = RUNTIME_PLAIN;
+
+	branch_probe_file__symbols(file, visit_symbol, &runtime);
+	return runtime;
+}
+
+/* An exception can pass through a library's functions too, by way of a callback. */
+static bool program_unwinds(const struct branch_probe_scope *scope)
+{
+	for (size_t i = 0; i < scope->nr_files; i++) {
+		if (scope->files[i]->is_program && runtime_of(scope->files[i]) != RUNTIME_PLAIN)
+			return true;
+	}
+	return false;
+}
+
+/* These return twice, or act on their own return address. */
+static bool needs_return_address(const char *name)
+{
+	static const char * const globs[] = {
+		"*setjmp", "*vfork", "*getcontext", "*swapcontext", "dlopen", "dlmopen", "dlsym",
+		"dlvsym", "*mcount", "_dl_runtime_*", "__restore_rt",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(globs); i++) {
+		if (strglobmatch(name, globs[i]))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * A return probe replaces the return address, which kills a program that unwinds through
+ * it, as C++, Rust and Go do. There the function's return instructions are probed instead.
+ * Returns 1 if it has none that can be.
+ */
+static int use_exits(struct branch_point *point)
+{
+	const struct branch_probe_site *site = &point->site;
+	struct branch_exits *exits = &point->exits;
+	int err = branch_exits__find(exits, site->file->image, site->address, site->size);
+	size_t nr = 0;
+
+	if (err == -ENOMEM)
+		return branch_capture__no_memory();
+	for (size_t i = 0; i < exits->nr && !err; i++) {
+		if (!exits->exits[i].is_jump)
+			exits->exits[nr++] = exits->exits[i];
+	}
+	if (nr && nr < exits->nr)
+		pr_warning("Warning: '%s' can leave by a jump that cannot be followed. Those returns are not seen.\n",
+			   site->name);
+	exits->nr = nr;
+	return !nr;
+}
+
+static int add_function(struct branch_point *point, enum runtime runtime, bool program_unwinds)
+{
+	branch_point__use_registers(point, runtime == RUNTIME_GO);
+	/* 32-bit code has its arguments on the stack. */
+	if (point->site.file->image->machine != EM_X86_64)
+		memset(&point->plan.values[BRANCH_VALUE_ARG1], 0,
+		       BRANCH_NR_ARGS * sizeof(point->plan.values[0]));
+	if (!point->spec->is_return)
+		return 0;
+	if (runtime != RUNTIME_PLAIN || program_unwinds || needs_return_address(point->site.name))
+		return use_exits(point);
+	point->plan.popped = sizeof(u64);
+	return 0;
+}
+
+/* Adds @nr sites of one file. */
+static int add_sites(struct branch_points *points, const struct branch_probe_spec *spec,
+		     const struct branch_probe_site *sites, size_t nr)
+{
+	bool is_usdt = spec->kind == BRANCH_PROBE_USDT;
+	bool unwinds = spec->is_return && program_unwinds(&points->scope);
+	enum runtime runtime = runtime_of(sites->file);
+	unsigned int first = points->nr;
+
+	for (size_t i = 0; i < nr; i++) {
+		struct branch_point *point = branch_points__add(points, spec, "%s%s%s",
+								is_usdt ? "usdt:" : "", sites[i].name,
+								spec->is_return ? "%return" : "");
+		int result = 0;
+
+		if (!point)
+			return -ENOMEM;
+		point->site = sites[i];
+		point->plan.is_user = true;
+		if (is_usdt)
+			branch_point__use_usdt_arguments(point);
+		else
+			result = add_function(point, runtime, unwinds);
+		if (result < 0)
+			return result;
+		if (result) {
+			pr_debug("no return instruction in %s\n", sites[i].name);
+			free(point->name);
+			branch_exits__exit(&point->exits);
+			points->nr--;
+		}
+	}
+	if (!is_usdt && runtime != RUNTIME_GO && points->nr > first)
+		branch_points__read_dwarf(points->points + first, points->nr - first);
+	return 0;
+}
+
+int branch_points__find_user(struct branch_points *points, const struct branch_probe_spec *spec)
+{
+	struct branch_probe_sites *all = &points->sites;
+	size_t start = all->nr, nr_before = points->nr, nr_added;
+	int err = branch_probe_spec__resolve(spec, &points->scope, all);
+
+	for (size_t at = start, end = at; at < all->nr && !err; at = end) {
+		while (end < all->nr && all->sites[end].file == all->sites[at].file)
+			end++;
+		err = add_sites(points, spec, all->sites + at, end - at);
+	}
+	if (err)
+		return err;
+
+	nr_added = points->nr - nr_before;
+	if (!nr_added) {
+		pr_err("Error: '%s' has no return instruction to probe, and a return probe could crash this program.\nProbe its entry, or the function that it jumps to.\n",
+		       spec->text);
+		return -EOPNOTSUPP;
+	}
+	if (nr_added < all->nr - start)
+		pr_warning("Warning: %zu of the functions that '%s' names have no return instruction to probe. -v lists them.\n",
+			   all->nr - start - nr_added, spec->text);
+	return 0;
+}

@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* perf branch snapshot: the branches at each hit of a probe. */
+#include <stdlib.h>
+#include <string.h>
+#include "branch/capture/capture.h"
+#include "branch/capture/snapshot.h"
+#include "branch/capture/writer.h"
+#include "branch/cmd/capture-options.h"
+#include "branch/cmd/commands.h"
+#include "branch/profile/binary.h"
+#include "branch/view/snapshot.h"
+
+#ifdef HAVE_BPF_SKEL
+struct snapshot_command {
+	struct branch_capture_options capture;
+	struct branch_snapshot_options snapshots;
+	struct branch_binaries_options search;
+	struct branch_snapshot_view view;
+	struct branch_writer writer;
+	const char *output;
+};
+
+static int show(void *view, const struct branch_snapshot *snapshot)
+{
+	return branch_snapshot_view__print(view, snapshot);
+}
+
+/* Returns the exit status. */
+static int capture_snapshots(struct snapshot_command *command)
+{
+	struct branch_snapshots *snapshots = branch_snapshots__new(&command->snapshots);
+	struct branch_capture capture;
+	int status, err;
+
+	if (!snapshots)
+		return EXIT_FAILURE;
+	err = branch_snapshots__open(snapshots, &capture, &command->capture);
+	err = err ?: branch_capture__run(&capture);
+	err = branch_writer__finish(&command->writer) ?: err;
+	branch_capture__print_account(&capture);
+	branch_snapshots__warn(snapshots);
+	branch_writer__print_summary(&command->writer);
+	status = branch_capture__close(&capture);
+	branch_snapshots__delete(snapshots);
+	return err ? EXIT_FAILURE : status;
+}
+
+static int run(struct snapshot_command *command)
+{
+	struct branch_snapshot_options *snapshots = &command->snapshots;
+	bool to_pipe = command->output && !strcmp(command->output, "-");
+	int status = EXIT_FAILURE;
+
+	if (to_pipe && command->view.json) {
+		pr_err("Error: --json and '-o -' both write to standard output.\nGive -o a file.\n");
+		return EXIT_FAILURE;
+	}
+	if (!to_pipe && (command->view.json || !(command->output && quiet))) {
+		snapshots->show = show;
+		snapshots->arg = &command->view;
+	}
+	snapshots->owns_stdout = to_pipe || command->view.json;
+	snapshots->owns_terminal = snapshots->show;
+	snapshots->writer = command->output ? &command->writer.sink : NULL;
+	snapshots->binaries = branch_binaries__new(&command->search);
+	command->view.binaries = snapshots->binaries;
+
+	if (!snapshots->binaries)
+		branch_capture__no_memory();
+	else if (!command->output || !branch_writer__init(&command->writer, command->output))
+		status = capture_snapshots(command);
+	if (command->output && snapshots->binaries)
+		branch_writer__exit(&command->writer);
+	branch_snapshot_view__exit(&command->view);
+	branch_binaries__delete(snapshots->binaries);
+	return status;
+}
+
+/* It exits, since parse_options() would follow the message with the option's help. */
+static int parse_count(const struct option *opt, const char *text, int unset)
+{
+	char *end;
+	long long count = unset ? 0 : strtoll(text, &end, 10);
+
+	if (!unset && (*end || count < 1)) {
+		pr_err("Error: bad count '%s'.\nGive -n a number from 1 up.\n", text);
+		exit(EXIT_FAILURE);
+	}
+	*(u64 *)opt->value = count;
+	return 0;
+}
+
+int branch_cmd_snapshot(int argc, const char **argv)
+{
+	static const char * const usage[] = {
+		"perf branch snapshot <probe>... [<options>] [-- <command>]",
+		"",
+		"probes: [BINARY:]FUNC[%return], usdt:BINARY:PROVIDER:NAME,",
+		"        kernel:FUNC[%return], tracepoint:SYSTEM:EVENT",
+		NULL
+	};
+	struct snapshot_command command = { .search.live = true, .view.out = stdout };
+	const struct option options[] = {
+		OPT_CALLBACK('n', "snapshots", &command.snapshots.count, "count",
+			     "stop after this many snapshots", parse_count),
+		OPT_STRING('o', "output", &command.output, "file", "also write a perf.data"),
+		OPT_BOOLEAN(0, "json", &command.view.json, "print one JSON object a line"),
+		OPT_BOOLEAN(0, "kprobes", &command.snapshots.only_kprobes,
+			    "use kprobes even where fentry and fexit would do"),
+		OPT_STRING(0, "vmlinux", &command.search.vmlinux, "file",
+			   "the kernel's image, for its source lines"),
+		BRANCH_CAPTURE_OPTIONS(&command.capture),
+		BRANCH_CAPTURE_SHARED_OPTIONS(&command.capture),
+		OPT_END()
+	};
+	int nr_ours = 1, status = EXIT_FAILURE;
+
+	/* Probes and options mix freely, so only "--" can start the command. */
+	while (nr_ours < argc && strcmp(argv[nr_ours], "--"))
+		nr_ours++;
+	branch_capture_options__init(&command.capture);
+	branch_capture_options__set_command(&command.capture, argc - nr_ours - (nr_ours < argc),
+					    argv + nr_ours + 1);
+	command.snapshots.nr_probes = parse_options(nr_ours, argv, options, usage, 0);
+	command.snapshots.probes = argv;
+
+	if (command.snapshots.nr_probes)
+		status = run(&command);
+	else
+		pr_err("Error: no probe was given.\nName one, as in: perf branch snapshot 'parse%%return' -- ./app\n");
+	branch_capture_options__exit(&command.capture);
+	return status;
+}
+#else
+int branch_cmd_snapshot(int argc __maybe_unused, const char **argv __maybe_unused)
+{
+	pr_err("Error: this perf was built without BPF skeletons.\nRebuild it with clang and libbpf.\n");
+	return EXIT_FAILURE;
+}
+#endif

@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The programs that run at the probes of perf branch snapshot. */
+#include "branch_snapshot_hw.h"
+
+/*
+ * For kprobes and uprobes, whose events are ours alone. User space also loads a copy
+ * of it for each fentry and fexit probe.
+ */
+FILTERED_SEC("kprobe")
+int snapshot_probe(void *ctx)
+{
+	snapshot_hardware(ctx);
+	return 0;
+}
+
+/* Returning 0 would hide the event from every other user of the tracepoint. */
+FILTERED_SEC("tracepoint")
+int snapshot_event(void *ctx)
+{
+	snapshot_hardware(ctx);
+	return 1;
+}
+
+/* At the entry of a function whose return is probed. */
+SEC("kprobe")
+int snapshot_enter(void *ctx)
+{
+	__u32 number = bpf_get_attach_cookie(ctx);
+	const struct branch_snapshot_plan *plan = snapshot_plan(number);
+	struct snapshot_call call = snapshot_call(ctx, number, 0);
+	struct snapshot_arguments arguments = {};
+	__u64 context;
+
+	if (!plan)
+		return 0;
+	/* A function takes no pointer for a number, so the verifier must lose sight of it. */
+	bpf_probe_read_kernel(&context, sizeof(context), &(void *){ ctx });
+	for (int i = 0; i < BRANCH_NR_ARGS; i++)
+		snapshot_read(context, &plan->values[BRANCH_VALUE_ARG1 + i], &arguments.values[i]);
+	bpf_map_update_elem(&calls, &call, &arguments, BPF_ANY);
+	return 0;
+}
+
+/* A new process is traced if its parent is. Its id may have been a traced one's before. */
+SEC("tp_btf/sched_process_fork")
+int snapshot_fork(__u64 *ctx)
+{
+	struct task_struct___branch *child = (void *)ctx[1];
+	__u32 parent = branch_current_pid(), id = branch_visible_id(child);
+
+	if (!id || child->pid != child->tgid)
+		return 0;
+	if (BITMAP_TEST(traced_ids, parent))
+		__sync_fetch_and_or(&BITMAP_WORD(traced_ids, id), 1ULL << id % 64);
+	else
+		__sync_fetch_and_and(&BITMAP_WORD(traced_ids, id), ~(1ULL << id % 64));
+	return 0;
+}
+
+static struct branch_vma_search own_search;
+
+/* The recorder runs this on itself, to learn its pid namespace and the key of a file. */
+SEC("syscall")
+int snapshot_identify(struct branch_identity *identity)
+{
+	branch_note_recorder();
+	identity->file_key = branch_vma_find(&own_search, identity->addr) ? 0 :
+			     branch_vma_file_key(&own_search.vma);
+	return 0;
+}
+
+#ifdef __TARGET_ARCH_x86
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 1);
+	__type(key, struct branch_patch_key);
+	__type(value, struct branch_patch);
+} patches SEC(".maps");
+
+struct emu;
+int snapshot_unpatch(struct emu *emu, __u64 start);
+#define emu_host_patch(bytes, start, size)	snapshot_unpatch(emu, start)
+#include "branch_burst.h"
+
+_Static_assert(BRANCH_PATCH_ALIGN == EMU_WINDOW_SIZE, "a patch serves one window of code");
+
+/* Takes our breakpoints out of the window of code that was copied from @start. */
+__noinline int snapshot_unpatch(struct emu *emu, __u64 start)
+{
+	const struct branch_patch *patch;
+	const struct branch_vma *vma;
+	struct branch_patch_key key;
+	int region;
+
+	region = emu ? emu_find_region(emu, start) : -1;
+	if (region < 0 || !emu)
+		return 0;
+	vma = &emu_region(emu, region)->vma;
+	key.file = branch_vma_file_key(vma);
+	key.offset = start - vma->start + vma->pgoff * EMU_PAGE_SIZE;
+	patch = bpf_map_lookup_elem(&patches, &key);
+	if (patch) {
+		__u8 *bytes = emu->windows[emu_window_slot(start)].bytes;
+
+		for (int i = 0; i < BRANCH_PATCH_WORDS; i++)
+			emu_poke(bytes + i * sizeof(__u64), patch->original[i], patch->mask[i]);
+	}
+	return 0;
+}
+
+/* Moves the burst into the hit, which keeps the time that the filter saw. */
+static __always_inline void snapshot_take_burst(struct branch_snapshot_hit *hit, struct emu *emu)
+{
+	emu->record.time = hit->record.time;
+	bpf_probe_read_kernel(&hit->record, branch_record_size(&emu->record), &emu->record);
+}
+
+FILTERED_SEC("kprobe")
+int snapshot_ahead(struct pt_regs *regs)
+{
+	struct snapshot snapshot;
+	struct emu *emu;
+
+	if (!snapshot_begin(&snapshot, regs))
+		return 0;
+	emu = bpf_map_lookup_elem(&emulators, &snapshot.number);
+	if (emu && burst_is_possible(snapshot.count, regs)) {
+		struct branch_snapshot_hit *hit = &snapshot.slot->hit;
+
+		burst_run(emu, snapshot.count, regs);
+		hit->end = emu->end;
+		burst_add_callchain(emu);
+		snapshot_take_burst(hit, emu);
+		if (snapshot_passes(snapshot.slot, snapshot.count))
+			snapshot_send(&snapshot, regs);
+	}
+	snapshot_finish(&snapshot);
+	return 0;
+}
+#endif /* __TARGET_ARCH_x86 */
+
+char LICENSE[] SEC("license") = "GPL";
