@@ -142,11 +142,13 @@ static __always_inline int emu_decode(struct emu *emu, struct emu_decoded *insn)
 /* Fills EMU_MEM, for an instruction that reads memory or pops the stack. */
 static __always_inline int emu_load_operand(struct emu *emu, const struct emu_decoded *insn)
 {
-	if (EMU_RARELY(insn->addr.unknown))
-		emu->regs[EMU_MEM].unknown = EMU_UNKNOWN;
-	else if (emu_load(emu, insn->addr.bits, insn->form->mem_size))
-		return 1;
-	emu->regs[EMU_RSP].bits += EMU_IF(insn->form->traits, EMU_POPS) & 8;
+	__u64 pops = EMU_IF(insn->form->traits, EMU_POPS);
+
+	emu->regs[EMU_RSP].bits += pops & 8;
+	if (!EMU_RARELY(insn->addr.unknown))
+		return emu_load(emu, insn->addr.bits, insn->form->mem_size);
+	emu->regs[EMU_MEM].unknown = EMU_UNKNOWN;
+	emu->regs[EMU_RSP].unknown |= pops;
 	return 0;
 }
 

@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Small programs in which a burst must end, or must not, and where. */
+#include <string.h>
+#include <linux/compiler.h>
+#include <linux/kernel.h>
+#include "tests/branch/emulator-rig.h"
+#include "tests/branch/suites.h"
+#include "util/debug.h"
+
+#ifdef HAVE_ZYDIS_SUPPORT
+#define DEPTH		32
+#define READ_WRITE	(BRANCH_VM_READ | BRANCH_VM_WRITE)
+
+/*
+ * %rdi and %rsp point into the data page, %rsi at the other page and %rbx at the
+ * program. The burst must end at the label 9.
+ */
+#define PROGRAM(name, code)							\
+	extern const u8 branch_ends_##name[];					\
+	asm(".pushsection .rodata\nbranch_ends_" #name ": .byte 9f - 8f\n8: " code	\
+	    "\n.skip 64\n.popsection")
+
+PROGRAM(loop, "9: inc %eax; jmp 9b");
+PROGRAM(syscall, "jmp 1f; nop; 1: mov $39, %eax; 9: syscall");
+PROGRAM(breakpoint, "jmp 9f; nop; 9: int3");
+PROGRAM(clock, "rdtsc; test $1, %al; 9: jz 8b");
+PROGRAM(target, "movq %xmm0, %rax; 9: jmp *%rax");
+PROGRAM(address, "movq %xmm0, %rax; 9: movb $0, (%rax)");
+PROGRAM(spill, "movups %xmm0, (%rdi); movl $1, 4(%rdi); cmpl $1, 4(%rdi); je 1f; nop;"
+	"1: cmpq $1, (%rdi); 9: je 8b");
+PROGRAM(null, "xor %eax, %eax; 9: mov (%rax), %eax; jmp 8b");
+PROGRAM(divide, "xor %ecx, %ecx; xor %edx, %edx; 9: div %ecx; jmp 8b");
+PROGRAM(load_other, "cmpb $0, (%rsi); 9: je 8b");
+PROGRAM(store_other, "9: movb $0, (%rsi); jmp 8b");
+PROGRAM(return_other, "push %rsi; 9: ret");
+PROGRAM(alias, "movb $1, (%rdi); 9: cmpb $1, (%rsi); je 8b");
+PROGRAM(rewrite, "9: movb $0x90, 3(%rbx); jmp 8b");
+PROGRAM(spin, "9: cmpb $0, (%rdi); je 9b");
+PROGRAM(spin_call, "9: call 1f; test %al, %al; jz 9b; 1: mov (%rdi), %al; ret");
+PROGRAM(count_in_memory, "9: incq (%rdi); xor %eax, %eax; jmp 9b");
+PROGRAM(pause, "inc %eax; 9: pause; jmp 8b");
+PROGRAM(atomic, "lock decl (%rdi); 9: jnz 1f; nop; 1: syscall");
+PROGRAM(atomic_alone, "lock decl (%rdi); jnz 9f; nop; 9: syscall");
+PROGRAM(exchange, "xchg %eax, (%rdi); test %eax, %eax; 9: jnz 8b");
+PROGRAM(long_repeat, "mov $100000, %ecx; 9: rep stosb; jmp 8b");
+
+static const struct scenario {
+	const char *name;
+	const u8 *program;
+	enum branch_end end;
+	unsigned int branches;
+	u64 flags[RIG_NR_PAGES];	/* of the mappings, where not 0 */
+	bool same_file;			/* the data page and the other one */
+	bool threaded;
+} scenarios[] = {
+#define SCENARIO(what, code, why, nr, ...) \
+	{ .name = what, .program = branch_ends_##code, .end = BRANCH_END_##why, .branches = nr, \
+	  __VA_ARGS__ }
+	SCENARIO("a loop", loop, FULL, DEPTH),
+	SCENARIO("a system call", syscall, SYSCALL, 1),
+	SCENARIO("a breakpoint", breakpoint, INSTRUCTION, 1),
+	SCENARIO("the clock", clock, CONDITION, 0),
+	SCENARIO("an unknown target", target, TARGET, 0),
+	SCENARIO("an unknown address", address, STORE, 0),
+	SCENARIO("partly unknown memory", spill, CONDITION, 1),
+	SCENARIO("a null pointer", null, FAULT, 0),
+	SCENARIO("a division by zero", divide, FAULT, 0),
+	SCENARIO("a read-only page", store_other, FAULT, 0, .flags[RIG_OTHER] = BRANCH_VM_READ),
+	SCENARIO("a device load", load_other, CONDITION, 0,
+		 .flags[RIG_OTHER] = READ_WRITE | BRANCH_VM_IO),
+	SCENARIO("a device store", store_other, STORE, 0,
+		 .flags[RIG_OTHER] = READ_WRITE | BRANCH_VM_PFNMAP),
+	SCENARIO("a probe's trampoline", return_other, CODE, 0,
+		 .flags[RIG_OTHER] = BRANCH_VM_EXEC | BRANCH_VM_IO),
+	SCENARIO("memory mapped twice", alias, REWRITE, 0, .same_file = true,
+		 .flags[RIG_DATA] = READ_WRITE | BRANCH_VM_SHARED),
+	SCENARIO("code that rewrites itself", rewrite, REWRITE, 0,
+		 .flags[RIG_CODE] = READ_WRITE | BRANCH_VM_EXEC),
+	SCENARIO("a spin loop", spin, SPIN, 3),
+	SCENARIO("a loop that counts in memory", count_in_memory, FULL, DEPTH),
+	SCENARIO("a pause", pause, SPIN, 0),
+	SCENARIO("an atomic among threads", atomic, CONDITION, 0, .threaded = true),
+	SCENARIO("an atomic on shared memory", atomic, CONDITION, 0,
+		 .flags[RIG_DATA] = READ_WRITE | BRANCH_VM_SHARED),
+	SCENARIO("an atomic in one thread", atomic_alone, SYSCALL, 1),
+	SCENARIO("an exchange among threads", exchange, CONDITION, 0, .threaded = true),
+	SCENARIO("a long string instruction", long_repeat, BUDGET, 0),
+};
+
+static struct rig_burst run_program(const u8 *program)
+{
+	struct cpu_state state = { .ip = (uintptr_t)rig.pages[RIG_CODE] };
+
+	memcpy(rig.pages[RIG_CODE], program + 1, 64);
+	state.gpr[EMU_RBX] = state.ip;
+	state.gpr[EMU_RDI] = (uintptr_t)rig.pages[RIG_DATA];
+	state.gpr[EMU_RSP] = state.gpr[EMU_RDI] + RIG_PAGE / 2;
+	state.gpr[EMU_RSI] = (uintptr_t)rig.pages[RIG_OTHER];
+	return rig__burst(&state, DEPTH);
+}
+
+static bool scenario_holds(const struct scenario *scenario)
+{
+	static const u8 zeros[2 * RIG_PAGE];
+	struct rig before = rig;
+	struct rig_burst burst;
+	bool holds;
+
+	for (int page = 0; page < RIG_NR_PAGES; page++) {
+		rig.vmas[page].flags = scenario->flags[page] ?: rig.vmas[page].flags;
+		rig.vmas[page].file = scenario->same_file && page != RIG_CODE;
+	}
+	rig.threaded = scenario->threaded;
+	burst = run_program(scenario->program);
+	holds = burst.end == scenario->end && burst.nr == scenario->branches &&
+		burst.ip == (uintptr_t)rig.pages[RIG_CODE] + scenario->program[0] &&
+		!((scenario->flags[RIG_OTHER] & BRANCH_VM_DEVICE) && rig.reads[RIG_OTHER]) &&
+		!memcmp(rig.pages[RIG_DATA], zeros, sizeof(zeros));
+	if (!holds)
+		pr_debug("%s: end %d at offset %d after %u branches\n", scenario->name, burst.end,
+			 (u8)burst.ip, burst.nr);
+	rig = before;
+	return holds;
+}
+
+static int test__branch_emulator_ends(struct test_suite *test __maybe_unused,
+				      int subtest __maybe_unused)
+{
+	int result = rig__init();
+	struct rig_burst burst;
+
+	if (result)
+		return result;
+	for (size_t i = 0; i < ARRAY_SIZE(scenarios); i++) {
+		if (!scenario_holds(&scenarios[i]))
+			result = TEST_FAIL;
+	}
+	burst = run_program(branch_ends_spin_call);
+	rig__exit();
+	TEST_ASSERT_VAL("a spin loop with a call in it", burst.end == BRANCH_END_SPIN);
+	return result;
+}
+#else
+static int test__branch_emulator_ends(struct test_suite *test __maybe_unused,
+				      int subtest __maybe_unused)
+{
+	return TEST_SKIP;
+}
+#endif
+
+static struct test_case tests__branch_emulator_ends[] = {
+	TEST_CASE_REASON("perf branch: emulator stops where it is unsure", branch_emulator_ends,
+			 "needs Zydis and AVX2"),
+	{ .name = NULL, }
+};
+
+struct test_suite suite__branch_emulator_ends = {
+	.desc = "perf branch: emulator stops where it is unsure",
+	.test_cases = tests__branch_emulator_ends,
+};

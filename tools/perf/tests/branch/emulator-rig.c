@@ -1,0 +1,254 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The emulator, compiled natively, on a small world that the real CPU can run in too. */
+#include <inttypes.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <linux/compiler.h>
+#include <linux/kernel.h>
+#include "branch/lookahead/table.h"
+#include "tests/branch/emulator-rig.h"
+#include "tests/tests.h"
+#include "util/debug.h"
+
+#ifdef HAVE_ZYDIS_SUPPORT
+#define ARITHMETIC_EFLAGS	0x8d5
+
+struct rig rig;
+static struct emu_table emu_table;
+
+static int page_of(u64 addr)
+{
+	u64 page = (addr - (uintptr_t)rig.pages[0]) / RIG_PAGE;
+
+	return page < RIG_NR_PAGES ? (int)page : -1;
+}
+
+static int emu_host_read(void *to, size_t size, u64 addr)
+{
+	if (page_of(addr) < 0 || page_of(addr + size - 1) < 0)
+		return -1;
+	rig.reads[page_of(addr)]++;
+	rig.reads[page_of(addr + size - 1)]++;
+	memcpy(to, (void *)addr, size);
+	return 0;
+}
+
+static int emu_host_find_vma(struct branch_vma_search *search, u64 addr)
+{
+	if (page_of(addr) < 0)
+		return -1;
+	search->vma = rig.vmas[page_of(addr)];
+	return 0;
+}
+
+static u64 emu_host_inode(const struct branch_vma *vma)
+{
+	return vma->file;
+}
+
+#include "util/bpf_skel/branch_emu.h"
+
+static struct emu emu;
+
+int rig__init(void)
+{
+	/* Low, so that a 32-bit address can reach it. */
+	u8 *world = mmap(NULL, RIG_NR_PAGES * RIG_PAGE, PROT_READ | PROT_WRITE | PROT_EXEC,
+			 MAP_PRIVATE | MAP_ANONYMOUS | MAP_32BIT, -1, 0);
+
+	if (world == MAP_FAILED)
+		return TEST_FAIL;
+	rig = (struct rig){ .table = &emu_table, .seed = 0x2545f4914f6cdd1dULL };
+	for (int page = 0; page < RIG_NR_PAGES; page++) {
+		rig.pages[page] = world + page * RIG_PAGE;
+		rig.vmas[page] = (struct branch_vma) {
+			.start = (uintptr_t)rig.pages[page],
+			.end = (uintptr_t)rig.pages[page] + RIG_PAGE,
+			.flags = BRANCH_VM_READ | (page == RIG_CODE ? BRANCH_VM_EXEC : BRANCH_VM_WRITE),
+		};
+	}
+	memset(&emu_table, 0, sizeof(emu_table));
+	if (emu_table__fill(&emu_table, true))
+		return TEST_FAIL;
+	return cpu__init(&rig.shape) ? TEST_SKIP : TEST_OK;
+}
+
+void rig__exit(void)
+{
+	cpu__exit();
+	munmap(rig.pages[0], RIG_NR_PAGES * RIG_PAGE);
+}
+
+u64 rig__random(void)
+{
+	rig.seed ^= rig.seed >> 12;
+	rig.seed ^= rig.seed << 25;
+	rig.seed ^= rig.seed >> 27;
+	return rig.seed * 0x2545f4914f6cdd1dULL >> 32 | rig.seed << 32;
+}
+
+u64 rig__operand(void)
+{
+	u64 choice = rig__random(), bits = rig__random();
+
+	switch (choice % 8) {
+	case 0:
+		return bits % 70;
+	case 1:
+		return bits % 3 - 1;
+	case 2:
+		return (1ULL << bits % 64) - (choice >> 8 & 1);
+	case 3:
+		return (1ULL << ((8 << bits % 4) - 1)) - (choice >> 8 & 1);
+	case 4:
+		/* Bytes from a small alphabet, so that some are equal and some are 0. */
+		return bits & 0x8103810381038103ULL;
+	default:
+		return bits;
+	}
+}
+
+void rig__randomize(struct cpu_state *state)
+{
+	for (int i = 0; i < 16; i++)
+		state->gpr[i] = rig__operand();
+	for (int i = 0; i < 8; i++)
+		state->mask[i] = rig__operand();
+	for (int i = 0; i < 32 * 8; i++)
+		state->vector[i / 8][i % 8] = rig__operand();
+	state->eflags = rig__random() & ARITHMETIC_EFLAGS;
+}
+
+static struct emu_value tell(u64 bits, bool blur)
+{
+	u64 unknown = 0;
+
+	if (blur && rig__random() % 4 == 0)
+		unknown = rig__random() % 2 ? EMU_UNKNOWN : 0xffULL << rig__random() % 8 * 8;
+	return (struct emu_value){ bits ^ (unknown ? rig__random() & unknown : 0), unknown };
+}
+
+static void begin(const struct cpu_state *state, unsigned int depth, bool blur)
+{
+	emu.threaded = rig.threaded;
+	emu_begin(&emu, state->ip, state->eflags, depth, ~0U);
+	for (int i = 0; i < EMU_NR_GPRS; i++)
+		emu.regs[i] = tell(state->gpr[i], blur);
+}
+
+void rig__begin(const struct cpu_state *state, bool blur)
+{
+	begin(state, BRANCH_MAX_DEPTH, blur);
+	for (int i = 0; i < 8; i++)
+		emu.regs[EMU_K0 + i] = tell(state->mask[i], blur);
+	for (int i = 0; i < EMU_NR_VECTORS * EMU_NR_LANES; i++)
+		emu.vectors[i / 8].lanes[i % 8] = tell(state->vector[i / 8][i % 8], blur);
+	emu.live_vectors = ~0U;
+	if (blur) {
+		emu.live_vectors = rig__random() | rig__random();
+		emu.unknown_flags = rig__random() & rig__random() & EMU_ALL_FLAGS;
+		emu.flags ^= rig__random() & emu.unknown_flags & ~EMU_PF;
+		emu.parity ^= emu.unknown_flags & EMU_PF ? rig__random() : 0;
+	}
+}
+
+bool rig__emulate(u64 start, u64 end)
+{
+	while (emu.ip >= start && emu.ip < end && !emu.taken) {
+		if (emu_execute(&emu))
+			return false;
+	}
+	return true;
+}
+
+const struct emu_form *rig__form(void)
+{
+	return emu_form(emu.insn.form);
+}
+
+static void compare_value(enum rig_match *match, const char *what, int index,
+			  struct emu_value ours, u64 real)
+{
+	if ((ours.bits ^ real) & ~ours.unknown) {
+		pr_debug("%s %d: emulated %016llx (unknown %llx), real %016" PRIx64 "\n", what, index,
+			 ours.bits, ours.unknown, real);
+		*match = RIG_WRONG;
+	} else if (ours.unknown && *match == RIG_EXACT) {
+		*match = RIG_PARTLY_KNOWN;
+	}
+}
+
+static void compare_flags(enum rig_match *match, u64 eflags)
+{
+	u64 ours = emu.flags | (emu_popcount(emu.parity) & 1 ? 0 : EMU_PF);
+	u64 real = (eflags & 0x1 ? EMU_CF : 0) | (eflags & 0x4 ? EMU_PF : 0) |
+		   (eflags & 0x40 ? EMU_ZF : 0) | (eflags & 0x80 ? EMU_SF : 0) |
+		   (eflags & 0x800 ? EMU_OF : 0);
+	/* Many instructions leave some flags undefined, and that is still exact. */
+	u64 known = ~emu.unknown_flags;
+
+	compare_value(match, "flags", 0, (struct emu_value){ ours & known, 0 }, real & known);
+}
+
+/* Only lines that the emulator has read can differ from what the data was before. */
+static void compare_lines(enum rig_match *match)
+{
+	for (unsigned int number = 0; number < emu.nr_lines; number++) {
+		const struct emu_line *line = &emu.lines[number];
+		const u8 *real = (u8 *)(line->tag & -EMU_LINE_SIZE);
+
+		for (unsigned int at = 0; at < EMU_LINE_SIZE; at += 8) {
+			struct emu_value ours = { emu_peek(line->bytes + at), 0 };
+
+			if (line->tag & EMU_LINE_PARTIAL)
+				ours.unknown = emu_peek(emu.line_unknown[number] + at);
+			compare_value(match, "memory", at, ours, emu_peek(real + at));
+		}
+	}
+}
+
+enum rig_match rig__compare(const struct cpu_state *real, u32 ignored_vectors)
+{
+	enum rig_match match = RIG_EXACT;
+
+	compare_value(&match, "ip", 0, (struct emu_value){ emu.ip, 0 }, real->ip);
+	compare_flags(&match, real->eflags);
+	for (int i = 0; i < EMU_NR_GPRS; i++)
+		compare_value(&match, "register", i, emu.regs[i], real->gpr[i]);
+	for (int i = 0; rig.shape.lanes == 8 && !ignored_vectors && i < 8; i++)
+		compare_value(&match, "mask", i, emu.regs[EMU_K0 + i], real->mask[i]);
+	for (int reg = 0; reg < rig.shape.vectors; reg++) {
+		if (!((emu.live_vectors & ~ignored_vectors) >> reg & 1))
+			continue;
+		for (int lane = 0; lane < rig.shape.lanes; lane++)
+			compare_value(&match, "vector lane", reg * 8 + lane,
+				      emu.vectors[reg].lanes[lane], real->vector[reg][lane]);
+	}
+	compare_lines(&match);
+	return match;
+}
+
+bool rig__missed_store(const u8 *before)
+{
+	const u8 *after = rig.pages[RIG_DATA];
+
+	for (unsigned int at = 0; at < RIG_PAGE; at += EMU_LINE_SIZE) {
+		if (memcmp(before + at, after + at, EMU_LINE_SIZE) &&
+		    !emu_is_written(&emu, (uintptr_t)after + at))
+			return true;
+	}
+	return false;
+}
+
+struct rig_burst rig__burst(const struct cpu_state *state, unsigned int depth)
+{
+	begin(state, depth, false);
+	emu_run(&emu, depth);
+	return (struct rig_burst) {
+		.end = emu.end,
+		.ip = emu.ip,
+		.nr = depth - emu.room,
+		.branches = emu.record.branches + emu.room,
+	};
+}
+#endif

@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The emulator, compiled natively, on a small world that the real CPU can run in too. */
+#ifndef PERF_TESTS_BRANCH_EMULATOR_RIG_H
+#define PERF_TESTS_BRANCH_EMULATOR_RIG_H
+
+#include "tests/branch/cpu.h"
+#include "util/bpf_skel/branch_forms.h"
+#include "util/bpf_skel/branch_record.h"
+#include "util/bpf_skel/branch_vma.h"
+
+#define RIG_PAGE	4096
+
+/* The pages of the world, each a mapping of its own. */
+enum rig_page { RIG_CODE, RIG_DATA, RIG_OTHER, RIG_NR_PAGES };
+
+struct rig {
+	u8 *pages[RIG_NR_PAGES];
+	/* What the emulator is told of them. Tests may change the flags and the file. */
+	struct branch_vma vmas[RIG_NR_PAGES];
+	/* How often the emulator has read each. */
+	unsigned int reads[RIG_NR_PAGES];
+	bool threaded;
+	struct cpu_shape shape;
+	const struct emu_table *table;
+	u64 seed;
+};
+
+extern struct rig rig;
+
+/* Returns a TEST_* value. */
+int rig__init(void);
+void rig__exit(void);
+
+u64 rig__random(void);
+/* Often a small number, a single bit or an extreme, where instructions have their corners. */
+u64 rig__operand(void);
+void rig__randomize(struct cpu_state *state);
+
+/* Starts the emulator from @state. With @blur, it is told less, and wrong values for the rest. */
+void rig__begin(const struct cpu_state *state, bool blur);
+/* Emulates until ip leaves [@start, @end) or a branch is taken. Returns false if the burst ends. */
+bool rig__emulate(u64 start, u64 end);
+/* The form of the last instruction emulated. */
+const struct emu_form *rig__form(void);
+
+enum rig_match { RIG_WRONG, RIG_PARTLY_KNOWN, RIG_EXACT };
+
+/* Compares all that the emulator claims to know with the real state and data. */
+enum rig_match rig__compare(const struct cpu_state *real, u32 ignored_vectors);
+
+/* Whether the data page has changed from @before in a place that the emulator left alone. */
+bool rig__missed_store(const u8 *before);
+
+struct rig_burst {
+	enum branch_end end;
+	u64 ip;
+	unsigned int nr;
+	const struct branch_record_entry *branches;	/* newest first */
+};
+
+/* Runs a whole burst from @state, with its vector registers unknown, as in the kernel. */
+struct rig_burst rig__burst(const struct cpu_state *state, unsigned int depth);
+
+#endif /* PERF_TESTS_BRANCH_EMULATOR_RIG_H */

@@ -1,0 +1,280 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Checks bursts against single-stepping. A real program is stopped at a random
+ * moment, a breakpoint event at its ip triggers the very BPF program that
+ * perf branch record uses, and the thread is then stepped along the burst.
+ *
+ *   PERF_BRANCH_ORACLE_BURSTS    how many to check in each program
+ *   PERF_BRANCH_ORACLE_COMMAND   a shell command to check in place of each
+ */
+#include <linux/compiler.h>
+#include <linux/kernel.h>
+#include "tests/branch/suites.h"
+
+#if defined(HAVE_ZYDIS_SUPPORT) && defined(HAVE_BPF_SKEL)
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+#include <sys/user.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#include <Zydis/Zydis.h>
+#include <linux/hw_breakpoint.h>
+#include <linux/perf_event.h>
+#include <perf/threadmap.h>
+#include "branch/capture/bpf.h"
+#include "perf-sys.h"
+#include "util/debug.h"
+#include "util/thread_map.h"
+
+#define DEFAULT_BURSTS	250
+#define DEPTH		32
+#define MAX_STEPS	100000
+#define NOT_INSTALLED	127
+
+struct oracle {
+	ZydisDecoder decoder;
+	struct branch_bpf *bpf;
+	struct branch_record record;
+	bool has_record;
+	pid_t pid;
+	pid_t tid;
+	struct user_regs_struct regs;
+	int signal;		/* to pass on when the thread next runs */
+	bool gone;
+	unsigned int bursts, branches, wrong;
+};
+
+static int take_record(void *arg, const struct branch_record *record)
+{
+	struct oracle *oracle = arg;
+
+	oracle->record = *record;
+	oracle->has_record = true;
+	return 0;
+}
+
+/* Returns false if the thread has gone, or has stopped for a signal of its own. */
+static bool wait_for_stop(struct oracle *oracle)
+{
+	int status;
+
+	if (waitpid(oracle->tid, &status, __WALL) < 0 || !WIFSTOPPED(status)) {
+		oracle->gone = true;
+		return false;
+	}
+	oracle->signal = WSTOPSIG(status) == SIGTRAP ? 0 : WSTOPSIG(status);
+	return !ptrace(PTRACE_GETREGS, oracle->tid, NULL, &oracle->regs) && !oracle->signal;
+}
+
+/* The PERF_BR_* of the instruction at ip, were it to branch. */
+static int branch_type(struct oracle *oracle, u64 ip, u64 *next)
+{
+	u8 bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
+	struct iovec local = { bytes, sizeof(bytes) }, remote = { (void *)ip, sizeof(bytes) };
+	ssize_t size = process_vm_readv(oracle->pid, &local, 1, &remote, 1, 0);
+	ZydisDecodedInstruction insn;
+
+	if (size <= 0 ||
+	    ZYAN_FAILED(ZydisDecoderDecodeInstruction(&oracle->decoder, NULL, bytes, size, &insn)))
+		return PERF_BR_UNKNOWN;
+	*next = ip + insn.length;
+	if (insn.meta.category == ZYDIS_CATEGORY_CALL)
+		return insn.raw.imm[0].is_relative ? PERF_BR_CALL : PERF_BR_IND_CALL;
+	if (insn.meta.category == ZYDIS_CATEGORY_UNCOND_BR)
+		return insn.raw.imm[0].is_relative ? PERF_BR_UNCOND : PERF_BR_IND;
+	if (insn.meta.category == ZYDIS_CATEGORY_RET)
+		return PERF_BR_RET;
+	return insn.meta.category == ZYDIS_CATEGORY_COND_BR ? PERF_BR_COND : PERF_BR_UNKNOWN;
+}
+
+/* Steps one instruction. entry->from stays 0 unless it was a taken branch. */
+static bool step(struct oracle *oracle, struct branch_record_entry *entry)
+{
+	u64 ip = oracle->regs.rip, next = 0;
+	u64 type = branch_type(oracle, ip, &next);
+
+	*entry = (struct branch_record_entry){};
+	if (ptrace(PTRACE_SINGLESTEP, oracle->tid, NULL, NULL) || !wait_for_stop(oracle))
+		return false;
+	if (type && (type != PERF_BR_COND || oracle->regs.rip != next))
+		*entry = (struct branch_record_entry){ ip, oracle->regs.rip,
+						       type << BRANCH_ENTRY_TYPE_SHIFT };
+	return true;
+}
+
+/* Takes the first step, before which the breakpoint fires. */
+static bool trigger(struct oracle *oracle, struct branch_record_entry *entry)
+{
+	struct perf_event_attr attr = {
+		.size = sizeof(attr),
+		.type = PERF_TYPE_BREAKPOINT,
+		.bp_type = HW_BREAKPOINT_X,
+		.bp_addr = oracle->regs.rip,
+		.bp_len = sizeof(long),
+		.sample_period = 1,
+		.exclude_kernel = 1,
+	};
+	int fd = sys_perf_event_open(&attr, oracle->tid, -1, -1, 0);
+	bool stepped = fd >= 0 && !branch_bpf__attach(oracle->bpf, fd) && step(oracle, entry);
+
+	close(fd);
+	oracle->has_record = false;
+	branch_bpf__drain(oracle->bpf);
+	return stepped && oracle->has_record;
+}
+
+static void check_burst(struct oracle *oracle)
+{
+	const struct branch_record *record = &oracle->record;
+	u64 start = oracle->regs.rip;
+	struct branch_record_entry real;
+	unsigned int left, steps = 0;
+
+	if (!trigger(oracle, &real) || !record->nr_branches)
+		return;
+	/* Every branch in turn, and then no other before the sample's ip. */
+	for (left = record->nr_branches; steps++ < MAX_STEPS;) {
+		if (real.from && (!left || memcmp(&real, &record->branches[left - 1], sizeof(real))))
+			break;
+		left -= !!real.from;
+		if (!left && oracle->regs.rip == record->ip) {
+			oracle->bursts++;
+			oracle->branches += record->nr_branches;
+			return;
+		}
+		if (!step(oracle, &real))
+			return;
+	}
+	pr_debug("from %#llx, with %u of %u branches left, the thread took %#llx -> %#llx\n",
+		 (__u64)start, left, record->nr_branches, real.from, real.to);
+	oracle->bursts++;
+	oracle->wrong++;
+}
+
+static void check_bursts(struct oracle *oracle, unsigned int wanted)
+{
+	for (unsigned int tries = 0; tries < 50 * wanted && oracle->bursts < wanted; tries++) {
+		ptrace(PTRACE_INTERRUPT, oracle->tid, NULL, NULL);
+		/* In a system call, ip is not yet where the thread will go on. */
+		if (wait_for_stop(oracle) && (long)oracle->regs.orig_rax < 0)
+			check_burst(oracle);
+		if (oracle->gone)
+			return;
+		ptrace(PTRACE_CONT, oracle->tid, NULL, (void *)(long)oracle->signal);
+		usleep(500 + rand() % 1500);
+	}
+}
+
+/* Starts the command, and returns its newest thread once it is under way. */
+static pid_t start(struct oracle *oracle, const char *command)
+{
+	struct perf_thread_map *threads;
+	pid_t tid;
+
+	oracle->pid = fork();
+	if (!oracle->pid) {
+		dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO);
+		execl("/bin/bash", "bash", "-c", command, NULL);
+		_exit(NOT_INSTALLED);
+	}
+	usleep(getenv("PERF_BRANCH_GUEST") ? 2000000 : 300000);
+	threads = thread_map__new_by_pid(oracle->pid);
+	tid = oracle->pid;
+	for (int i = 0; threads && i < perf_thread_map__nr(threads); i++)
+		tid = max(tid, perf_thread_map__pid(threads, i));
+	perf_thread_map__put(threads);
+	return tid;
+}
+
+static int check_program(const char *command)
+{
+	static struct oracle oracle;
+	struct branch_bpf_options options = {
+		.programs = BRANCH_PROGRAM_SOFT, .depth = DEPTH, .types = ~0U, .pages = 8,
+		.take = take_record, .arg = &oracle,
+	};
+	unsigned int wanted = atoi(getenv("PERF_BRANCH_ORACLE_BURSTS") ?: "0") ?: DEFAULT_BURSTS;
+	int status = 0;
+
+	if (geteuid())
+		return TEST_SKIP;
+	memset(&oracle, 0, sizeof(oracle));
+	ZydisDecoderInit(&oracle.decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	TEST_ASSERT_VAL("load", !branch_bpf__load(&oracle.bpf, &options));
+
+	oracle.tid = start(&oracle, getenv("PERF_BRANCH_ORACLE_COMMAND") ?: command);
+	TEST_ASSERT_VAL("fork", oracle.pid > 0);
+	if (!ptrace(PTRACE_SEIZE, oracle.tid, NULL, (void *)PTRACE_O_EXITKILL))
+		check_bursts(&oracle, wanted);
+	kill(oracle.pid, SIGKILL);
+	if (oracle.tid != oracle.pid)
+		waitpid(oracle.tid, NULL, __WALL);
+	waitpid(oracle.pid, &status, 0);
+	branch_bpf__delete(oracle.bpf);
+
+	if (WIFEXITED(status) && WEXITSTATUS(status) == NOT_INSTALLED)
+		return TEST_SKIP;
+	pr_debug("%u bursts of %u branches, %u wrong\n", oracle.bursts, oracle.branches, oracle.wrong);
+	TEST_ASSERT_EQUAL("bursts checked", oracle.bursts, wanted);
+	TEST_ASSERT_EQUAL("wrong bursts", oracle.wrong, 0);
+	return TEST_OK;
+}
+#else
+static int check_program(const char *command __maybe_unused)
+{
+	return TEST_SKIP;
+}
+#endif
+
+static int test__python(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
+{
+	return check_program("exec /usr/bin/python3 -Sc 'while 1:\n"
+			     " d = {str(i): [i, i / 3, \"x\" * (i % 40)] for i in range(999)}\n"
+			     " sorted(repr(d).upper().split(), key=lambda k: k[::-1])'");
+}
+
+static int test__cc1(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
+{
+	return check_program("exec $(gcc -print-prog-name=cc1 || echo gcc) -quiet -O2 -o - <(seq 6000 |"
+			     " sed 's/.*/int f&(int *a, int n) { int s = &; while (n--)"
+			     " s += a[n] % & ? a[s] * n : s; return s; }/')");
+}
+
+static int test__xz(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
+{
+	return check_program("exec xz -T1 -c < <(seq 1000000000)");
+}
+
+static int test__sqlite(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
+{
+	return check_program("exec sqlite3 :memory: \"create table t(k primary key, v);"
+			     " with recursive n(i) as (select 1 union all select i + 1 from n)"
+			     " replace into t select printf('%x', i * 7919 % 50021), upper(i / 3.0)"
+			     " from n where i like '%1%'\"");
+}
+
+static int test__perl(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
+{
+	return check_program("exec perl -e 'while (1) { %h = map { (\"k$_\", $_ x 3) } 1..999;"
+			     " ($s = join \" \", sort keys %h) =~ s/(\\d)5/<$1>/g }'");
+}
+
+#define REASON "needs root, the program, and a build with BPF and Zydis"
+
+static struct test_case tests__branch_oracle[] = {
+	TEST_CASE_REASON("perf branch: bursts of python3 are true", python, REASON),
+	TEST_CASE_REASON("perf branch: bursts of cc1 are true", cc1, REASON),
+	TEST_CASE_REASON("perf branch: bursts of xz are true", xz, REASON),
+	TEST_CASE_REASON("perf branch: bursts of sqlite3 are true", sqlite, REASON),
+	TEST_CASE_REASON("perf branch: bursts of perl are true", perl, REASON),
+	{ .name = NULL, }
+};
+
+struct test_suite suite__branch_oracle = {
+	.desc = "perf branch: bursts equal single-stepping",
+	.test_cases = tests__branch_oracle,
+};
