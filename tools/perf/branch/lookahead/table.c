@@ -5,6 +5,7 @@
 #include <string.h>
 #include <linux/kernel.h>
 #include "branch/lookahead/form.h"
+#include "branch/lookahead/shortcuts.h"
 #include "branch/lookahead/table.h"
 #include "util/hashmap.h"
 
@@ -125,7 +126,7 @@ static bool probe(struct builder *builder, struct key key, u8 reg, u8 rm,
 	*form = emu_form__describe(insn);
 	for (int i = 0; key.space >= EMU_EVEX128 && i < insn->info.operand_count_visible; i++) {
 		if (form->op && insn->operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY)
-			form->disp8_scale = insn->operands[i].mem.disp.value;
+			form->disp8_extra = insn->operands[i].mem.disp.value - 1;
 	}
 
 	/* Keep only what the emulator will split exactly as Zydis did. */
@@ -185,12 +186,12 @@ static bool is_prefix(struct key key)
 /* Returns the key's entry in the index, or a negative errno. */
 static int describe_key(struct builder *builder, struct key key)
 {
-	struct emu_form forms[GROUP_SIZE] = { { .op = EMU_PREFIX } };
+	struct emu_form forms[GROUP_SIZE];
 	struct x86_instruction insn;
 	bool is_group;
 
 	if (is_prefix(key))
-		return intern(builder, forms, 1);
+		return 0;
 	if (!probe_reg(builder, key, 0, &insn, &forms[0]))
 		is_group = may_be_sparse(key);
 	else if (forms[0].op == EMU_NOP)
@@ -239,16 +240,20 @@ static int fill_space(struct builder *builder, u8 space)
 
 static void fill_addressing(struct emu_addressing *how, u8 mod, u8 rm, u8 sib_base)
 {
-	how->has_sib = rm == EMU_RSP;
-	how->index_regs = how->has_sib ? (u16)~(1 << EMU_RSP) : 0;
-	how->base = how->has_sib ? sib_base : rm;
-	how->disp_size = mod == 1 ? 1 : mod == 2 ? 4 : 0;
+	bool has_sib = rm == EMU_RSP;
+	u8 disp_size = mod == 1 ? 1 : mod == 2 ? 4 : 0;
+
+	how->index_regs = has_sib ? (u16)~(1 << EMU_RSP) : 0;
+	how->base = has_sib ? sib_base : rm;
 	if (mod == 0 && how->base == EMU_RBP) {
-		how->base = how->has_sib ? EMU_ZERO : EMU_NEXT_IP;
-		how->disp_size = 4;
+		how->base = has_sib ? EMU_ZERO : EMU_NEXT_IP;
+		disp_size = 4;
 	}
-	how->disp_shift = (64 - how->disp_size * 8) % 64;
-	how->disp_mask = how->disp_size ? -1 : 0;
+	how->length = has_sib + disp_size;
+	how->has_disp = disp_size != 0;
+	how->is_disp8 = disp_size == 1;
+	how->disp_left = 64 - (1 + how->length) * 8;
+	how->disp_right = (64 - disp_size * 8) % 64;
 }
 
 static bool cpu_has(unsigned int leaf, bool in_ecx, unsigned int bit)
@@ -280,5 +285,5 @@ int emu_table__fill(struct emu_table *table, bool always_evex)
 		err = fill_space(&builder, space);
 	hashmap__clear(&builder.singles);
 	hashmap__clear(&builder.groups);
-	return err;
+	return err ?: emu_table__add_shortcuts(table);
 }

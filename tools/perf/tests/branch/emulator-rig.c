@@ -46,6 +46,11 @@ static u64 emu_host_inode(const struct branch_vma *vma)
 	return vma->file;
 }
 
+static bool emu_host_same_vmas(struct branch_vma_version *version __maybe_unused)
+{
+	return false;
+}
+
 #include "util/bpf_skel/branch_emu.h"
 
 static struct emu emu;
@@ -134,6 +139,7 @@ static void begin(const struct cpu_state *state, unsigned int depth, bool blur)
 	emu_begin(&emu, state->ip, state->eflags, depth, ~0U);
 	for (int i = 0; i < EMU_NR_GPRS; i++)
 		emu.regs[i] = tell(state->gpr[i], blur);
+	emu_find_taint(&emu);
 }
 
 void rig__begin(const struct cpu_state *state, bool blur)
@@ -152,18 +158,14 @@ void rig__begin(const struct cpu_state *state, bool blur)
 	}
 }
 
-bool rig__emulate(u64 start, u64 end)
+bool rig__emulate(u64 start, u64 end, bool shortcuts)
 {
 	while (emu.ip >= start && emu.ip < end && !emu.taken) {
-		if (emu_execute(&emu))
+		if (shortcuts ? emu_step(&emu) : emu_general_step(&emu))
 			return false;
 	}
+	emu_settle_flags(&emu);
 	return true;
-}
-
-const struct emu_form *rig__form(void)
-{
-	return emu_form(emu.insn.form);
 }
 
 static void compare_value(enum rig_match *match, const char *what, int index,

@@ -39,9 +39,7 @@ void rig__randomize(struct cpu_state *state);
 /* Starts the emulator from @state. With @blur, it is told less, and wrong values for the rest. */
 void rig__begin(const struct cpu_state *state, bool blur);
 /* Emulates until ip leaves [@start, @end) or a branch is taken. Returns false if the burst ends. */
-bool rig__emulate(u64 start, u64 end);
-/* The form of the last instruction emulated. */
-const struct emu_form *rig__form(void);
+bool rig__emulate(u64 start, u64 end, bool shortcuts);
 
 enum rig_match { RIG_WRONG, RIG_PARTLY_KNOWN, RIG_EXACT };
 

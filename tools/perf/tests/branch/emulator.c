@@ -18,6 +18,7 @@ struct trial {
 	u8 bytes[32];
 	struct x86_instruction insn;
 	struct cpu_state state;
+	u8 op;
 };
 
 struct tally {
@@ -186,14 +187,14 @@ static void run_trial(struct tally *tally, struct trial *trial, bool blur)
 		data[rig__random() % (RIG_PAGE / 8)] = rig__operand();
 	memcpy(before, data, sizeof(before));
 	rig__begin(state, blur);
-	if (!rig__emulate(start, start + 1))
+	if (!rig__emulate(start, start + 1, rig__random() % 2))
 		return;
 	do {
 		signo = cpu__step(state);
 	} while (!signo && repeats && state->ip == start);
 
 	/* SIGILL is an instruction that this CPU lacks, and SIGSEGV a misaligned vector. */
-	if (signo == SIGFPE && !blur && rig__form()->op == EMU_DIV)
+	if (signo == SIGFPE && !blur && trial->op == EMU_DIV)
 		report(tally, trial, "missed a divide error");
 	if (signo)
 		return;
@@ -201,16 +202,16 @@ static void run_trial(struct tally *tally, struct trial *trial, bool blur)
 	if (match == RIG_WRONG || rig__missed_store(before))
 		report(tally, trial, blur ? "wrong, from partly unknown operands" : "wrong");
 	tally->total++;
-	tally->ran[rig__form()->op] += !blur;
-	tally->exact[rig__form()->op] += !blur && match == RIG_EXACT;
+	tally->ran[trial->op] += !blur;
+	tally->exact[trial->op] += !blur && match == RIG_EXACT;
 }
 
 static void try_form(struct tally *tally, unsigned int key, int reg, const struct emu_form *form)
 {
 	/* Most keys differ only by a prefix that the instruction ignores. */
 	bool is_plain = key >> 14 != EMU_LEGACY_66 && (key >> 10 & 3 || key >> 12 <= 1);
-	int trials = form->op == EMU_OPAQUE || !is_plain ? 2 : 24;
-	struct trial trial;
+	int trials = form->op == EMU_OPAQUE || !is_plain ? 2 : 30;
+	struct trial trial = { .op = form->op };
 
 	if (form->op < EMU_MOV || (key >> 14 >= EMU_EVEX128 && rig.shape.lanes < 8))
 		return;
@@ -338,7 +339,7 @@ static bool pair_agrees(const u8 *evex, const u8 *avx2)
 	state.gpr[8] = state.gpr[9];
 	state.ip = place(evex);
 	rig__begin(&state, false);
-	if (!rig__emulate(state.ip, end))
+	if (!rig__emulate(state.ip, end, true))
 		return false;
 	for (state.ip = place(avx2); state.ip != end;) {
 		if (cpu__step(&state))

@@ -171,35 +171,35 @@ EMU_FUNC emu_read_prefixes(struct emu *emu)
 /* Every register number that the instruction could name. */
 static __always_inline __u64 emu_read_fields(__u64 modrm, __u64 rex)
 {
-	return EMU_FIXED_FIELDS | rex >> EMU_REX_FIELDS_SHIFT |
-	       ((modrm >> 3 & 7) | (rex & EMU_REX_R) << 1) << EMU_FIELD_REG |
-	       ((modrm & 7) | (rex & EMU_REX_B) << 3) << EMU_FIELD_RM;
+	/* Each multiplication makes two copies: one lands on reg, and the other on rm. */
+	__u64 low = (modrm & 0x3f) * (1 << 9 | 1) >> 3 & (7 << EMU_FIELD_RM | 7);
+	__u64 high = (rex & (EMU_REX_R | EMU_REX_B)) * (1 << 9 | 2) & (8 << EMU_FIELD_RM | 8);
+
+	return EMU_FIXED_FIELDS | low | high;
+}
+
+static __always_inline const struct emu_addressing *emu_addressing(__u64 modrm)
+{
+	return &emu_table.addressing[BOUNDED(EMU_ADDRESSING_KEY(modrm, modrm >> 8), 256)];
 }
 
 /*
- * Works out the address that starts at the ModRM byte in bytes, which is byte
- * *at of the instruction, and moves *at past it.
+ * modrm is the bytes from ModRM on, and EMU_NEXT_IP is already set. A caller that
+ * ignores the unknown bits does not pay for them.
  */
 static __always_inline struct emu_value emu_read_address(struct emu *emu,
-							 const struct emu_form *form,
-							 __u64 bytes, __u64 rex, __u64 *at)
+							 const struct emu_addressing *how,
+							 __u64 modrm, __u64 rex, __u64 scale)
 {
-	const struct emu_addressing *how =
-		&emu_table.addressing[BOUNDED(EMU_ADDRESSING_KEY(bytes, bytes >> 8), 256)];
-	__u64 number = (bytes >> 11 & 7) | (rex & EMU_REX_X) << 2;
-	__u64 has_index = emu_spread(how->index_regs >> number, 0);
-	__s64 disp = (__s64)(bytes >> 8 >> how->has_sib * 8 << how->disp_shift) >> how->disp_shift;
+	__u64 number = (modrm >> 11 & 7) | (rex & EMU_REX_X) << 2;
+	__u64 has_index = how->index_regs >> number & 1;
+	__s64 disp = ((__s64)(modrm << how->disp_left) >> how->disp_right) * how->has_disp;
 	const struct emu_value *base = emu_reg(emu, how->base | (rex & EMU_REX_B) << 3);
-	const struct emu_value *index = emu_reg(emu, number);
-
-	*at += how->has_sib + how->disp_size;
-	emu->regs[EMU_NEXT_IP].bits = emu->ip + *at + form->imm_size;
-	if (EMU_RARELY(form->disp8_scale) && how->disp_size == 1)
-		disp *= form->disp8_scale;
+	const struct emu_value *index = &emu->regs[number];
 
 	return (struct emu_value) {
-		base->bits + (index->bits << (bytes >> 14 & 3) & has_index) + (disp & how->disp_mask),
-		base->unknown | (index->unknown & has_index),
+		base->bits + (index->bits << (modrm >> 14 & 3)) * has_index + disp * scale,
+		base->unknown | index->unknown * has_index,
 	};
 }
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * The less common integer instructions. Each family leaves its value in
- * emu->result for emu_step() to write. A flag that the manuals leave undefined
+ * emu->result for emu_execute() to write. A flag that the manuals leave undefined
  * becomes unknown, since CPUs differ there.
  */
 #ifndef UTIL_BPF_SKEL_BRANCH_EMU_INTEGER_H
@@ -364,7 +364,7 @@ EMU_FUNC emu_exchange(struct emu *emu)
 	if (!emu)
 		return 1;
 	in = emu_operands(emu);
-	/* emu_step() can put back only a destination in AH to BH. */
+	/* emu_execute() can put back only a destination in AH to BH. */
 	if (emu_field(emu->insn.fields, in.form->b) >= EMU_HIGH_REG)
 		return emu_end(emu, BRANCH_END_INSTRUCTION);
 	if (in.form->op == EMU_CMPXCHG)

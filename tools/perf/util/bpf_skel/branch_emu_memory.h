@@ -9,7 +9,7 @@
 #include "branch_emu_state.h"
 
 #define EMU_PAGE_SIZE		4096
-#define EMU_LINE_PROBES		4
+#define EMU_LINE_PROBES		6
 
 static __always_inline struct emu_region *emu_region(struct emu *emu, __u64 number)
 {
@@ -23,7 +23,7 @@ static __always_inline struct emu_line *emu_line(struct emu *emu, __u64 number)
 
 static __always_inline __u64 emu_line_slot(__u64 addr, __u64 probe)
 {
-	return BOUNDED((addr / EMU_LINE_SIZE ^ addr >> 17) + probe, EMU_NR_LINE_SLOTS);
+	return BOUNDED((addr / EMU_LINE_SIZE ^ addr >> 17) + probe * 97, EMU_NR_LINE_SLOTS);
 }
 
 static __always_inline __u64 emu_window_slot(__u64 addr)
@@ -61,8 +61,19 @@ EMU_FUNC emu_check_aliases(struct emu *emu, __u64 number)
 	return 0;
 }
 
-/* Returns the number of the mapping at addr, or -1 with emu->end set. */
-EMU_FUNC emu_find_region(struct emu *emu, __u64 addr)
+static __always_inline __u8 *emu_region_hint(struct emu *emu, __u64 addr)
+{
+	return &emu->region_hints[BOUNDED(addr >> 15 ^ addr >> 23, EMU_NR_REGION_HINTS)];
+}
+
+static __always_inline bool emu_in_region(struct emu *emu, __u64 number, __u64 addr)
+{
+	const struct branch_vma *vma = &emu_region(emu, number)->vma;
+
+	return addr - vma->start < vma->end - vma->start;
+}
+
+EMU_FUNC emu_search_regions(struct emu *emu, __u64 addr)
 {
 	struct emu_region *region;
 	__u32 count;
@@ -71,9 +82,7 @@ EMU_FUNC emu_find_region(struct emu *emu, __u64 addr)
 		return -1;
 	count = emu->nr_regions;
 	for (__u32 i = 0; i < EMU_NR_REGIONS && i < count; i++) {
-		const struct branch_vma *vma = &emu->regions[i].vma;
-
-		if (addr - vma->start < vma->end - vma->start)
+		if (emu_in_region(emu, i, addr))
 			return i;
 	}
 
@@ -91,13 +100,29 @@ EMU_FUNC emu_find_region(struct emu *emu, __u64 addr)
 	return count;
 }
 
+/* Returns the number of the mapping at addr, or -1 with emu->end set. */
+static __always_inline int emu_find_region(struct emu *emu, __u64 addr)
+{
+	__u8 *hint = emu_region_hint(emu, addr);
+	int number = *hint;
+
+	if (EMU_RARELY((__u32)number >= emu->nr_regions || !emu_in_region(emu, number, addr))) {
+		number = emu_search_regions(emu, addr);
+		*hint = number;
+	}
+	return number;
+}
+
 static __always_inline void emu_fill_unknown(struct emu *emu, __u64 number, __u64 unknown)
 {
 	emu_word *words = (emu_word *)emu->line_unknown[BOUNDED(number, EMU_NR_LINES)];
+	struct emu_line *line = emu_line(emu, number);
 
 	for (__u32 i = 0; i < EMU_LINE_SIZE / 8; i++)
 		((volatile emu_word *)words)[i] = unknown;
-	emu_line(emu, number)->tag |= EMU_LINE_PARTIAL;
+	line->tag |= EMU_LINE_PARTIAL;
+	line->load_base = EMU_NOWHERE;
+	line->store_base = EMU_NOWHERE;
 }
 
 /*
@@ -145,6 +170,8 @@ EMU_FUNC emu_get_line(struct emu *emu, __u64 addr)
 
 	line = emu_line(emu, number);
 	line->tag = addr & -EMU_LINE_SIZE;
+	line->load_base = line->tag;
+	line->store_base = EMU_NOWHERE;
 	line->slot = slot;
 	line->region = region;
 	emu->line_slots[BOUNDED(slot, EMU_NR_LINE_SLOTS)] = number;
@@ -187,6 +214,7 @@ EMU_FUNC emu_allow_stores(struct emu *emu, __u64 number)
 			return 1;
 	}
 	line->tag |= EMU_LINE_WRITTEN;
+	line->store_base = line->load_base;
 	return 0;
 }
 
@@ -217,35 +245,22 @@ EMU_FUNC emu_load_part(struct emu *emu, __u64 addr)
 	return 0;
 }
 
-EMU_FUNC emu_load_split(struct emu *emu, __u64 addr)
+/* Loads 1 to 8 bytes into emu->regs[EMU_MEM]. The bits above them are arbitrary. */
+EMU_FUNC emu_load(struct emu *emu, __u64 addr, __u64 size)
 {
-	__u64 size = EMU_LINE_SIZE - addr % EMU_LINE_SIZE, shift = size * 8 & 63;
+	__u64 first = EMU_LINE_SIZE - addr % EMU_LINE_SIZE, shift = first * 8 & 63;
 	struct emu_value low, *value;
 
 	if (!emu || emu_load_part(emu, addr))
 		return 1;
+	if (size <= first)
+		return 0;
 	value = &emu->regs[EMU_MEM];
 	low = *value;
-	if (emu_load_part(emu, addr + size))
+	if (emu_load_part(emu, addr + first))
 		return 1;
-	value->bits = (low.bits & emu_mask(size)) | value->bits << shift;
-	value->unknown = (low.unknown & emu_mask(size)) | value->unknown << shift;
-	return 0;
-}
-
-/* Loads 1 to 8 bytes into emu->regs[EMU_MEM]. The bits above them are arbitrary. */
-static __always_inline int emu_load(struct emu *emu, __u64 addr, __u64 size)
-{
-	__u64 number = emu->line_slots[emu_line_slot(addr, 0)];
-	__u64 offset = BOUNDED(addr, EMU_LINE_SIZE);
-	const struct emu_line *line = emu_line(emu, number);
-
-	if (EMU_RARELY(offset + size > EMU_LINE_SIZE))
-		return emu_load_split(emu, addr);
-	if (number >= emu->nr_lines ||
-	    ((line->tag & ~EMU_LINE_WRITTEN) ^ (addr - offset)) | emu->prefixes.lock)
-		return emu_load_part(emu, addr);
-	emu->regs[EMU_MEM] = (struct emu_value){ emu_peek(line->bytes + offset), 0 };
+	value->bits = (low.bits & emu_mask(first)) | value->bits << shift;
+	value->unknown = (low.unknown & emu_mask(first)) | value->unknown << shift;
 	return 0;
 }
 
@@ -274,29 +289,16 @@ EMU_FUNC emu_store_part(struct emu *emu, __u64 addr, __u64 size, __u64 bits, __u
 	return 0;
 }
 
-EMU_FUNC emu_store_split(struct emu *emu, __u64 addr, __u64 size, __u64 bits, __u64 unknown)
-{
-	__u64 low = EMU_LINE_SIZE - addr % EMU_LINE_SIZE, shift = low * 8 & 63;
-
-	return emu_store_part(emu, addr, low, bits, unknown) ||
-	       emu_store_part(emu, addr + low, size - low, bits >> shift, unknown >> shift);
-}
-
 static __always_inline int emu_store(struct emu *emu, __u64 addr, __u64 size,
 				     struct emu_value value)
 {
-	__u64 number = emu->line_slots[emu_line_slot(addr, 0)];
-	__u64 offset = BOUNDED(addr, EMU_LINE_SIZE), mask = emu_mask(size);
-	struct emu_line *line = emu_line(emu, number);
+	__u64 first = EMU_LINE_SIZE - addr % EMU_LINE_SIZE, shift = first * 8 & 63;
 
-	if (EMU_RARELY(offset + size > EMU_LINE_SIZE))
-		return emu_store_split(emu, addr, size, value.bits, value.unknown);
-	if (number >= emu->nr_lines ||
-	    (line->tag ^ (addr - offset) ^ EMU_LINE_WRITTEN) | (value.unknown & mask))
+	if (size <= first)
 		return emu_store_part(emu, addr, size, value.bits, value.unknown);
-	emu->changed |= (emu_peek(line->bytes + offset) ^ value.bits) & mask;
-	emu_poke(line->bytes + offset, value.bits, mask);
-	return 0;
+	return emu_store_part(emu, addr, first, value.bits, value.unknown) ||
+	       emu_store_part(emu, addr + first, size - first, value.bits >> shift,
+			      value.unknown >> shift);
 }
 
 /*
@@ -335,6 +337,7 @@ EMU_FUNC emu_fetch(struct emu *emu)
 	start = emu->ip & -EMU_WINDOW_SIZE;
 	next = start + EMU_WINDOW_SIZE;
 	emu->end = BRANCH_END_CODE;
+	emu->code_size = 0;
 	if (!emu_is_code(emu, start))
 		return 1;
 	if (emu->wrote_code && (emu_is_written(emu, start) || emu_is_written(emu, next)))
@@ -353,6 +356,37 @@ EMU_FUNC emu_fetch(struct emu *emu)
 	emu_host_patch(window->bytes, start, size);
 #endif
 	emu->window_tags[slot] = start;
+	return 0;
+}
+
+EMU_FUNC emu_forget_data(struct emu *emu)
+{
+	if (!emu)
+		return 1;
+	/* At the very first burst, line 0 is where every slot points. */
+	for (__u32 i = 0; i < EMU_NR_LINES && i <= emu->nr_lines; i++) {
+		emu->lines[i].load_base = EMU_NOWHERE;
+		emu->lines[i].store_base = EMU_NOWHERE;
+	}
+	emu->nr_lines = 0;
+	return 0;
+}
+
+EMU_FUNC emu_forget_code(struct emu *emu)
+{
+	if (!emu)
+		return 1;
+	/* No window has an odd tag. */
+	for (__u32 slot = 0; slot < EMU_NR_WINDOWS; slot++)
+		emu->window_tags[slot] = 1;
+	emu->code_size = 0;
+	emu->wrote_code = false;
+
+	/* Mappings are kept from burst to burst while the process changes none. */
+	if (!emu_host_same_vmas(&emu->version) || emu->wrote_shared ||
+	    emu->nr_regions > EMU_NR_REGIONS * 5 / 8)
+		emu->nr_regions = 0;
+	emu->wrote_shared = false;
 	return 0;
 }
 

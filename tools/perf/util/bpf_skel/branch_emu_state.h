@@ -8,6 +8,7 @@
  *   emu_host_read(to, size, addr)      copies the target's memory; 0 on success
  *   emu_host_find_vma(search, addr)    as branch_vma_find()
  *   emu_host_inode(vma)                as branch_vma_inode()
+ *   emu_host_same_vmas(version)        as branch_vma_unchanged()
  *   emu_host_patch(bytes, addr, size)  optional: takes breakpoints out of copied code
  *
  * An EMU_FUNC is a global function in BPF. The verifier checks it once, apart
@@ -32,6 +33,8 @@
 #endif
 
 #define EMU_UNKNOWN		(~0ULL)
+/* Far from any address that a program can use. */
+#define EMU_NOWHERE		(1ULL << 63)
 
 #define EMU_LINE_SIZE		128ULL
 #define EMU_NR_LINES		256
@@ -40,6 +43,7 @@
 #define EMU_NR_WINDOWS		64
 #define EMU_MAX_LENGTH		15
 #define EMU_NR_REGIONS		32
+#define EMU_NR_REGION_HINTS	256
 #define EMU_NR_LANES		8
 
 /* Every value carries a mask of the bits that the emulator cannot know. */
@@ -54,6 +58,9 @@ struct emu_value {
 
 /* A private copy of some of the target's data. Stores go only here. */
 struct emu_line {
+	/* Its address while a plain load, or a plain store, may use it. Else EMU_NOWHERE. */
+	__u64 load_base;
+	__u64 store_base;
 	__u64 tag;
 	__u16 slot;
 	__u8 region;
@@ -109,9 +116,23 @@ struct emu_insn {
 	__u32 rex;
 };
 
+/* The flags after a shortcut, not yet worked out. Each value is moved up to bit 63. */
+struct emu_lazy_flags {
+	__u64 result;		/* gives ZF, SF and PF */
+	__u64 x, y;		/* x - y gives CF and OF */
+	__u8 shift;
+	bool pending;
+};
+
 struct emu {
 	struct emu_value regs[EMU_NR_REGS];
 	__u64 ip;
+	/* Shortcuts may run from code_start for code_size bytes, at ip + code_bias in windows. */
+	__u64 code_start;
+	__u64 code_size;
+	__u64 code_bias;
+	struct emu_lazy_flags lazy;
+	bool tainted;		/* a general register is partly unknown */
 	__u64 last_from;	/* the latest taken branch, or 0 */
 	__u64 last_to;
 	__u8 flags;		/* CF, ZF, SF and OF */
@@ -141,6 +162,8 @@ struct emu {
 
 	__u64 window_tags[EMU_NR_WINDOWS];
 	__u8 line_slots[EMU_NR_LINE_SLOTS];
+	__u8 region_hints[EMU_NR_REGION_HINTS];
+	struct branch_vma_version version;
 	struct emu_region regions[EMU_NR_REGIONS];
 	struct branch_vma_search search;
 	struct branch_record record;
@@ -274,6 +297,22 @@ static __always_inline void emu_set_some_flags(struct emu *emu, __u64 which, __u
 	emu->unknown_flags = (emu->unknown_flags & ~which) | (unknown & which);
 	if (which & EMU_PF)
 		emu->parity = !(values & EMU_PF);
+}
+
+_Static_assert(EMU_CF == 1 && EMU_SF == 1 << (63 - 61) && EMU_OF == 1 << (63 - 60), "see below");
+
+static __always_inline void emu_settle_flags(struct emu *emu)
+{
+	const struct emu_lazy_flags *lazy = &emu->lazy;
+	__u64 difference = lazy->x - lazy->y, differ = lazy->x ^ lazy->y;
+
+	if (!lazy->pending)
+		return;
+	emu->flags = (difference ^ (differ & (difference ^ lazy->y))) >> 63 |
+		     ((differ & (difference ^ lazy->x)) >> 60 & EMU_OF) |
+		     (lazy->result >> 61 & EMU_SF) | (~emu_any(lazy->result) & EMU_ZF);
+	emu->parity = lazy->result >> lazy->shift;
+	emu->lazy.pending = false;
 }
 
 /* Returns 1 if the form's condition holds. The caller checks that its flags are known. */

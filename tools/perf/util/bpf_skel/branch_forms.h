@@ -7,16 +7,16 @@
 #ifndef UTIL_BPF_SKEL_BRANCH_FORMS_H
 #define UTIL_BPF_SKEL_BRANCH_FORMS_H
 
+#include <linux/perf_event.h>
 #include <linux/types.h>
 
 /* The order matters: the emulator tells families apart by range. */
 enum emu_op {
 	EMU_UNSUPPORTED,
-	EMU_PREFIX,		/* not an opcode: a prefix or an escape byte */
 	EMU_SYSCALL,
 	EMU_PAUSE,
 
-	/* The common instructions, which emu_step() runs itself. */
+	/* The common instructions, which emu_execute() runs itself. */
 	EMU_MOV,
 	EMU_ADD,
 	EMU_LOGIC,
@@ -196,7 +196,7 @@ struct emu_form {
 	__u8 imm_size;
 	__u8 element;		/* of a vector, in bytes */
 	__u8 flags;		/* those a condition reads, or EMU_OPAQUE writes */
-	__u8 disp8_scale;	/* EVEX multiplies one-byte displacements */
+	__u8 disp8_extra;	/* EVEX multiplies one-byte displacements by this plus 1 */
 	__u16 high_bytes;	/* bit 2 of each field that names a byte register */
 	__u8 branch_type;	/* PERF_BR_* */
 	__u8 reserved;
@@ -206,11 +206,12 @@ struct emu_form {
 struct emu_addressing {
 	__u16 index_regs;	/* the registers that count as an index */
 	__u8 base;
-	__u8 has_sib;
-	__u8 disp_size;
-	__u8 disp_shift;	/* sign-extends the displacement from a 64-bit read */
-	__s8 disp_mask;
-	__u8 reserved;
+	__u8 length;		/* of SIB and the displacement */
+	__u8 has_disp;
+	/* Shifts that take the displacement out of 8 bytes that start at ModRM. */
+	__u8 disp_left;
+	__u8 disp_right;
+	__u8 is_disp8;
 };
 
 #define EMU_ADDRESSING_KEY(modrm, sib)	(((modrm) & 0xc7) | ((sib) & 7) << 3)
@@ -235,8 +236,67 @@ enum emu_space {
 /* In an index: eight forms follow, and ModRM.reg chooses among them. */
 #define EMU_GROUP_BIT	15
 
+/* What a shortcut does. The order matters, as in enum emu_op. */
+enum emu_shortcut_op {
+	EMU_NO_SHORTCUT,
+	EMU_DO_JCC,
+	EMU_DO_MOV,
+	EMU_DO_ALU,
+	EMU_DO_PUSH,
+	EMU_DO_CALL,
+	EMU_DO_JMP,
+	EMU_DO_SHIFT,
+	EMU_DO_CMOV,
+	EMU_DO_SETCC,
+	EMU_DO_IMUL,
+	EMU_DO_NOP,
+};
+
+/* param of EMU_DO_ALU, besides EMU_TERM_AND and EMU_TERM_XOR */
+#define EMU_DO_SUM		(1 << 4)
+#define EMU_DO_SUBTRACT		(1 << 5)
+
+/* What it does with memory first. */
+enum emu_shortcut_memory {
+	EMU_NO_MEMORY,
+	EMU_DO_POP,
+	EMU_DO_LOAD,
+	EMU_DO_STORE,		/* the whole of a MOV to memory */
+	EMU_DO_LEA,		/* the whole of a LEA, or of a long NOP */
+};
+
+/* A common form with at most one prefix besides REX, with all that can be worked out ahead. */
+struct emu_shortcut {
+	__u8 op;
+	__u8 memory;
+	__u8 length;		/* from the opcode on, without SIB and displacement */
+	__u8 has_modrm;
+	__u8 imm_shift;		/* sign-extends the immediate from the last 8 bytes */
+	__u8 dst, a, b;		/* enum emu_field */
+	__u8 shift;		/* the bits above the result */
+	__u8 sign_shift;	/* the bits that a MOV fills with the sign */
+	__u8 mem_size;
+	__u8 high_bytes;	/* the bits of ModRM that, without REX, name AH to BH */
+	__u16 param;		/* see lookahead/shortcuts.c */
+	union {
+		__u8 flags;	/* those that a condition reads */
+		__u8 branch_type;
+	};
+	__u8 in_fs;		/* the address is in the FS segment */
+};
+
+enum emu_shortcut_prefix { EMU_AFTER_NOTHING, EMU_AFTER_66, EMU_AFTER_F3, EMU_AFTER_FS };
+
+#define EMU_SHORTCUT_KEY(prefix, has_0f, opcode, wide, is_reg, reg) \
+	((prefix) << 14 | (has_0f) << 13 | (opcode) << 5 | (is_reg) << 4 | (wide) << 3 | (reg))
+#define EMU_NR_SHORTCUT_KEYS	(1 << 16)
+#define EMU_NR_SHORTCUTS	2048
+
 struct emu_table {
 	struct emu_addressing addressing[256];
+	__u8 shortcut_prefixes[256];
+	struct emu_shortcut shortcuts[EMU_NR_SHORTCUTS];
+	__u16 shortcut_index[EMU_NR_SHORTCUT_KEYS];
 	struct emu_form forms[EMU_NR_FORMS];
 	__u16 index[EMU_NR_KEYS];
 };

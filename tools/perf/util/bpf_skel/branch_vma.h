@@ -35,6 +35,12 @@ struct branch_vma_search {
 	__u64 node[BRANCH_MAPLE_WORDS];
 };
 
+/* Names one state of one process's mappings. */
+struct branch_vma_version {
+	__u64 process;
+	__u64 changes;
+};
+
 /* The context of the program branch_identify, which user space runs on itself. */
 struct branch_identity {
 	__u64 addr;		/* in */
@@ -112,6 +118,33 @@ __noinline int branch_vma_find(struct branch_vma_search *search, __u64 addr)
 	if (VMA_FIELD(search, vm_mm) != (__u64)mm)
 		return -1;
 	return addr >= search->vma.start && addr < search->vma.end ? 0 : -1;
+}
+
+/* From Linux 6.4, a count of the changes to the mappings. It became a seqcount in 6.14. */
+struct mm_struct___counted {
+	int mm_lock_seq;
+	struct { __u64 ctx_id; } __relocated context;
+} __relocated;
+
+struct mm_struct___sequenced {
+	struct seqcount { unsigned int sequence; } __relocated mm_lock_seq;
+} __relocated;
+
+/* Whether the current task's mappings are still those of version, which it updates. x86 only. */
+static __always_inline bool branch_vma_unchanged(struct branch_vma_version *version)
+{
+	struct mm_struct___counted *counted = (void *)branch_current()->mm;
+	struct mm_struct___sequenced *sequenced = (void *)counted;
+	struct branch_vma_version old = *version;
+
+	if (bpf_core_field_exists(sequenced->mm_lock_seq.sequence))
+		version->changes = sequenced->mm_lock_seq.sequence;
+	else if (bpf_core_field_exists(counted->mm_lock_seq))
+		version->changes = counted->mm_lock_seq;
+	else
+		return false;
+	version->process = counted->context.ctx_id;
+	return version->process == old.process && version->changes == old.changes;
 }
 
 static __always_inline __u64 branch_vma_inode(const struct branch_vma *vma)
