@@ -161,7 +161,9 @@ void rig__begin(const struct cpu_state *state, bool blur)
 bool rig__emulate(u64 start, u64 end, bool shortcuts)
 {
 	while (emu.ip >= start && emu.ip < end && !emu.taken) {
-		if (shortcuts ? emu_step(&emu) : emu_general_step(&emu))
+		int result = shortcuts ? emu_shortcut(&emu) : EMU_DECLINED;
+
+		if (result == EMU_DECLINED ? emu_general_step(&emu) : result)
 			return false;
 	}
 	emu_settle_flags(&emu);

@@ -9,7 +9,7 @@
 struct emu_table emu_table;
 
 #define emu_host_read(to, size, addr)	bpf_probe_read_user(to, size, (void *)(addr))
-#define emu_host_find_vma		branch_vma_find
+#define emu_host_find_vma		__branch_vma_find
 #define emu_host_inode			branch_vma_inode
 #define emu_host_same_vmas		branch_vma_unchanged
 #include "branch_emu.h"

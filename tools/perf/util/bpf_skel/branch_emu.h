@@ -14,7 +14,6 @@
  * Interrupts are off during a burst, so its instructions are capped: at
  * 512 + 48 for each entry of depth, and at 16,384 in all.
  */
-#define EMU_STEPS_A_CALL	4
 #define EMU_STEPS_A_ROUND	256
 #define EMU_MAX_ROUNDS		64
 #define EMU_ROUNDS(depth)	(2 + ((depth) * 48 + EMU_STEPS_A_ROUND - 1) / EMU_STEPS_A_ROUND)
@@ -27,32 +26,13 @@
 #define EMU_EFLAGS_DF		10
 #define EMU_EFLAGS_OF		11
 
-static __always_inline int emu_step(struct emu *emu)
-{
-	int result = emu_shortcut(emu);
-
-	return result == EMU_DECLINED ? emu_general_step(emu) : result;
-}
-
-EMU_FUNC emu_steps(struct emu *emu)
-{
-	if (!emu)
-		return 1;
-#ifdef __bpf__
-#pragma nounroll
-#endif
-	for (__u32 i = 0; i < EMU_STEPS_A_CALL; i++) {
-		if (emu_step(emu))
-			return 1;
-	}
-	return 0;
-}
-
 /* Two short loops cost the verifier far less than one long one. */
 EMU_FUNC emu_round(struct emu *emu)
 {
-	for (__u32 i = 0; i < EMU_STEPS_A_ROUND / EMU_STEPS_A_CALL; i++) {
-		if (emu_steps(emu))
+	for (__u32 i = 0; i < EMU_STEPS_A_ROUND; i++) {
+		int result = emu_shortcut(emu);
+
+		if (result && (result != EMU_DECLINED || emu_general_step(emu)))
 			return 1;
 	}
 	return 0;

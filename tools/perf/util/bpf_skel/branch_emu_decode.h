@@ -195,7 +195,7 @@ static __always_inline struct emu_value emu_read_address(struct emu *emu,
 	__u64 has_index = how->index_regs >> number & 1;
 	__s64 disp = ((__s64)(modrm << how->disp_left) >> how->disp_right) * how->has_disp;
 	const struct emu_value *base = emu_reg(emu, how->base | (rex & EMU_REX_B) << 3);
-	const struct emu_value *index = &emu->regs[number];
+	const struct emu_value *index = emu_reg(emu, number);
 
 	return (struct emu_value) {
 		base->bits + (index->bits << (modrm >> 14 & 3)) * has_index + disp * scale,

@@ -35,28 +35,19 @@ static __always_inline __u64 emu_window_slot(__u64 addr)
  * A store to a shared mapping shows in every other mapping of that file, as in
  * a JIT that maps its code twice. Lines go by address, and would miss it.
  */
-EMU_FUNC emu_check_alias(struct emu *emu, __u64 one, __u64 other)
-{
-	struct emu_region *x, *y;
-
-	if (!emu)
-		return 1;
-	x = emu_region(emu, one);
-	y = emu_region(emu, other);
-	if (one == other || !x->vma.file || !y->vma.file || !(x->written || y->written))
-		return 0;
-	if (emu_host_inode(&x->vma) != emu_host_inode(&y->vma))
-		return 0;
-	return emu_end(emu, BRANCH_END_REWRITE);
-}
-
 EMU_FUNC emu_check_aliases(struct emu *emu, __u64 number)
 {
+	const struct emu_region *region;
+
 	if (!emu)
 		return 1;
-	for (__u32 i = 0; i < EMU_NR_REGIONS && i < emu->nr_regions; i++) {
-		if (emu_check_alias(emu, number, i))
-			return 1;
+	region = emu_region(emu, number);
+	for (__u32 i = 0; region->inode && i < EMU_NR_REGIONS && i < emu->nr_regions; i++) {
+		const struct emu_region *other = &emu->regions[i];
+
+		if (other->inode == region->inode && other->vma.start != region->vma.start &&
+		    (region->written || other->written))
+			return emu_end(emu, BRANCH_END_REWRITE);
 	}
 	return 0;
 }
@@ -73,7 +64,18 @@ static __always_inline bool emu_in_region(struct emu *emu, __u64 number, __u64 a
 	return addr - vma->start < vma->end - vma->start;
 }
 
+/* Returns the number of a known mapping at addr, or -1. */
 EMU_FUNC emu_search_regions(struct emu *emu, __u64 addr)
+{
+	for (__u32 i = 0; emu && i < EMU_NR_REGIONS && i < emu->nr_regions; i++) {
+		if (emu_in_region(emu, i, addr))
+			return i;
+	}
+	return -1;
+}
+
+/* Asks the kernel. Returns the new mapping's number, or -1 with emu->end set. */
+EMU_FUNC emu_add_region(struct emu *emu, __u64 addr)
 {
 	struct emu_region *region;
 	__u32 count;
@@ -81,22 +83,15 @@ EMU_FUNC emu_search_regions(struct emu *emu, __u64 addr)
 	if (!emu)
 		return -1;
 	count = emu->nr_regions;
-	for (__u32 i = 0; i < EMU_NR_REGIONS && i < count; i++) {
-		if (emu_in_region(emu, i, addr))
-			return i;
-	}
-
-	count = *(volatile __u32 *)&emu->nr_regions;
 	if (count >= EMU_NR_REGIONS)
 		return -emu_end(emu, BRANCH_END_BUDGET);
 	if (emu_host_find_vma(&emu->search, addr))
 		return -emu_end(emu, BRANCH_END_FAULT);
 	region = emu_region(emu, count);
 	region->vma = emu->search.vma;
+	region->inode = emu_host_inode(&region->vma);
 	region->written = false;
 	emu->nr_regions++;
-	if (emu->wrote_shared && emu_check_aliases(emu, count))
-		return -1;
 	return count;
 }
 
@@ -108,6 +103,11 @@ static __always_inline int emu_find_region(struct emu *emu, __u64 addr)
 
 	if (EMU_RARELY((__u32)number >= emu->nr_regions || !emu_in_region(emu, number, addr))) {
 		number = emu_search_regions(emu, addr);
+		if (number < 0) {
+			number = emu_add_region(emu, addr);
+			if (number >= 0 && emu->wrote_shared && emu_check_aliases(emu, number))
+				return -1;
+		}
 		*hint = number;
 	}
 	return number;
@@ -219,15 +219,13 @@ EMU_FUNC emu_allow_stores(struct emu *emu, __u64 number)
 }
 
 /* Loads the bytes from addr to the end of its line, up to 8, into emu->regs[EMU_MEM]. */
-EMU_FUNC emu_load_part(struct emu *emu, __u64 addr)
+static __always_inline int emu_load_part(struct emu *emu, __u64 addr)
 {
 	__u64 offset = BOUNDED(addr, EMU_LINE_SIZE);
 	struct emu_value *value;
 	struct emu_line *line;
 	int number;
 
-	if (!emu)
-		return 1;
 	number = emu_get_line(emu, addr);
 	if (number < 0)
 		return 1;

@@ -60,7 +60,7 @@ static __always_inline int emu_quick_branch(struct emu *emu, __u64 type, __u64 t
 static __always_inline __u64 *emu_quick_reg(struct emu *emu, const struct emu_quick *insn,
 					    __u64 field)
 {
-	return &emu->regs[insn->fields >> field & (EMU_NR_REGS - 1)].bits;
+	return &emu_reg(emu, insn->fields >> field)->bits;
 }
 
 static __always_inline struct emu_line *emu_likely_line(struct emu *emu, __u64 addr)
@@ -85,7 +85,7 @@ static __always_inline int emu_quick_load(struct emu *emu, __u64 addr, __u64 siz
 			return emu->regs[EMU_MEM].unknown & emu_mask(size) ? EMU_DECLINED : 0;
 		}
 	}
-	*bits = emu_peek(line->bytes + addr % EMU_LINE_SIZE);
+	*bits = emu_peek(line->bytes + BOUNDED(addr, EMU_LINE_SIZE));
 	return 0;
 }
 
@@ -97,12 +97,14 @@ EMU_FUNC emu_store_known(struct emu *emu, __u64 addr, __u64 size, __u64 bits)
 static __always_inline int emu_quick_store(struct emu *emu, __u64 addr, __u64 size, __u64 bits)
 {
 	struct emu_line *line = emu_likely_line(emu, addr);
+	emu_word *word;
 	__u64 change;
 
 	if (addr - line->store_base > EMU_LINE_SIZE - size)
 		return !!emu_store_known(emu, addr, size, bits);
-	change = (emu_peek(line->bytes + addr % EMU_LINE_SIZE) ^ bits) & emu_mask(size);
-	*(emu_word *)(line->bytes + addr % EMU_LINE_SIZE) ^= change;
+	word = (emu_word *)(line->bytes + BOUNDED(addr, EMU_LINE_SIZE));
+	change = (*word ^ bits) & emu_mask(size);
+	*word ^= change;
 	emu->changed |= change;
 	return 0;
 }
@@ -274,7 +276,7 @@ static __always_inline int emu_quick_memory(struct emu *emu, const struct emu_qu
 static __always_inline __u64 emu_quick_imm(const __u8 *code, __u64 length,
 					   const struct emu_shortcut *how)
 {
-	return (__s64)emu_peek(code + length % 32 - 8) >> how->imm_shift;
+	return (__s64)emu_peek(code + BOUNDED(length, 32) - 8) >> how->imm_shift;
 }
 
 static __always_inline int emu_quick_jcc(struct emu *emu, const struct emu_shortcut *how,
@@ -292,20 +294,22 @@ static __always_inline int emu_quick_jcc(struct emu *emu, const struct emu_short
 }
 
 /* Runs one instruction. Returns 0, 1 or EMU_DECLINED. */
-static __always_inline int emu_shortcut(struct emu *emu)
+EMU_FUNC emu_shortcut(struct emu *emu)
 {
 	__u64 bytes, length = 0, key = 0, rex, has, modrm;
 	struct emu_quick insn;
 	const __u8 *code;
 	int result;
 
+	if (!emu)
+		return 1;
 	if (emu->ip - emu->code_start >= emu->code_size) {
 		result = emu_enter_window(emu);
 		if (result)
 			return result;
 	}
 	code = (__u8 *)emu + __builtin_offsetof(struct emu, windows[0].bytes) +
-	       (emu->ip + emu->code_bias) % EMU_WINDOWS_BOUND;
+	       BOUNDED(emu->ip + emu->code_bias, EMU_WINDOWS_BOUND);
 	bytes = emu_peek(code);
 	if (EMU_RARELY(emu_table.shortcut_prefixes[bytes & 0xff])) {
 		key = EMU_SHORTCUT_KEY(emu_table.shortcut_prefixes[bytes & 0xff], 0, 0, 0, 0, 0);
@@ -328,7 +332,7 @@ static __always_inline int emu_shortcut(struct emu *emu)
 	if (insn.how->op <= EMU_DO_JCC)
 		return insn.how->op ? emu_quick_jcc(emu, insn.how, code, length + insn.how->length) :
 				      EMU_DECLINED;
-	modrm = emu_peek(code + (length + insn.how->has_modrm) % 8);
+	modrm = emu_peek(code + BOUNDED(length + insn.how->has_modrm, 8));
 	length += insn.how->length;
 	if (EMU_RARELY(modrm & insn.how->high_bytes) && !rex)
 		return EMU_DECLINED;

@@ -14,6 +14,9 @@
  * An EMU_FUNC is a global function in BPF. The verifier checks it once, apart
  * from its callers, and so insists that it tests its pointer for NULL. It
  * returns nonzero when the burst has ended, unless it says otherwise.
+ *
+ * The verifier allows 8 frames. The emulator takes 6, by way of emu_round(),
+ * emu_general_step(), a family, emu_load(), emu_get_line() and emu_add_region().
  */
 #ifndef UTIL_BPF_SKEL_BRANCH_EMU_STATE_H
 #define UTIL_BPF_SKEL_BRANCH_EMU_STATE_H
@@ -77,6 +80,7 @@ struct emu_window {
 
 struct emu_region {
 	struct branch_vma vma;
+	__u64 inode;
 	bool written;
 };
 

@@ -155,12 +155,10 @@ static __always_inline int emu_control(struct emu *emu, const struct emu_form *f
 }
 
 /* Everything but the common instructions and those that leave a value in emu->result. */
-EMU_FUNC emu_uncommon(struct emu *emu)
+static __always_inline int emu_uncommon(struct emu *emu)
 {
 	const struct emu_form *form;
 
-	if (!emu)
-		return 1;
 	form = emu_form(emu->insn.form);
 	if (form->op >= EMU_OPAQUE)
 		return emu_vector(emu, form) || emu_next(emu);
@@ -204,13 +202,13 @@ static __always_inline int emu_write_result(struct emu *emu, const struct emu_de
 	return emu_next(emu);
 }
 
-EMU_FUNC emu_execute(struct emu *emu)
+static __always_inline int emu_execute(struct emu *emu)
 {
 	struct emu_value result, *b;
 	struct emu_decoded insn;
 	__u64 op;
 
-	if (!emu || emu_decode(emu, &insn))
+	if (emu_decode(emu, &insn))
 		return 1;
 	if ((insn.form->traits & EMU_LOADS) && emu_load_operand(emu, &insn))
 		return 1;

@@ -23,12 +23,10 @@ static __always_inline struct emu_value *emu_scalar(struct emu *emu, __u64 class
 	return emu_reg(emu, field <= EMU_FIELD_VVVV ? number & 15 : number);
 }
 
-EMU_FUNC emu_load_lane(struct emu *emu, __u64 temporary, __u64 lane, __u64 size)
+static __always_inline int emu_load_lane(struct emu *emu, __u64 temporary, __u64 lane, __u64 size)
 {
 	struct emu_value *value;
 
-	if (!emu)
-		return 1;
 	value = &emu->regs[EMU_MEM];
 	size = size - lane * 8 < 8 ? size - lane * 8 : 8;
 	if (emu->insn.addr.unknown)
@@ -40,10 +38,8 @@ EMU_FUNC emu_load_lane(struct emu *emu, __u64 temporary, __u64 lane, __u64 size)
 	return 0;
 }
 
-EMU_FUNC emu_store_lane(struct emu *emu, __u64 lane, __u64 size)
+static __always_inline int emu_store_lane(struct emu *emu, __u64 lane, __u64 size)
 {
-	if (!emu)
-		return 1;
 	size = size - lane * 8 < 8 ? size - lane * 8 : 8;
 	return emu_store(emu, emu->insn.addr.bits + lane * 8, size,
 			 *emu_lane(emu, EMU_VECTOR_RESULT, lane));
@@ -184,7 +180,7 @@ EMU_FUNC emu_gather_vector(struct emu *emu, __u64 vector)
 		emu->result.bits &= mask.bits;
 	}
 	*emu_lane(emu, EMU_VECTOR_RESULT, 0) = emu->result;
-	return emu_write_vector(emu);
+	return 0;
 }
 
 /* PTEST, KTEST and KORTEST. */
@@ -326,14 +322,8 @@ EMU_FUNC emu_opaque(struct emu *emu)
 	if (!emu)
 		return 1;
 	form = emu_form(emu->insn.form);
-	/* The load is only to see whether it faults. */
-	if (form->b_class == EMU_CLASS_MEMORY &&
-	    emu_read_vector(emu, EMU_VECTOR_B, EMU_CLASS_MEMORY, 0, form->b_size))
-		return 1;
 	emu_for_each_lane(lane, sizeof(__u64) * EMU_NR_LANES)
 		emu_lane(emu, EMU_VECTOR_RESULT, lane)->unknown = EMU_UNKNOWN;
-	if (emu_write_vector(emu))
-		return 1;
 	for (__u32 number = 0; number < EMU_NR_GPRS; number++)
 		emu->regs[number].unknown |= emu_spread(form->clobbers, number);
 	emu->unknown_flags |= form->flags;
@@ -349,13 +339,11 @@ static __always_inline bool emu_ignores_value(struct emu *emu, const struct emu_
 		(form->op == EMU_VLOGIC && (form->param & ~EMU_TERM_NOT) == EMU_TERM_XOR));
 }
 
-EMU_FUNC emu_read_vectors(struct emu *emu)
+static __always_inline int emu_read_vectors(struct emu *emu)
 {
 	const struct emu_form *form;
 	__u64 a_size;
 
-	if (!emu)
-		return 1;
 	form = emu_form(emu->insn.form);
 	if ((emu->prefixes.mask_reg || form->op == EMU_VTERNLOG) &&
 	    emu_read_vector(emu, EMU_VECTOR_OLD, form->dst_class, form->dst, form->size))
@@ -383,7 +371,7 @@ static __always_inline int emu_mask_unpack(struct emu *emu, const struct emu_for
 
 	*emu_lane(emu, EMU_VECTOR_RESULT, 0) =
 		(struct emu_value){ a.bits << shift | b.bits, a.unknown << shift | b.unknown };
-	return emu_write_vector(emu);
+	return 0;
 }
 
 /* Instructions that make a vector, or a mask from one. */
@@ -407,36 +395,40 @@ EMU_FUNC emu_vector_compute(struct emu *emu)
 		emu_for_each_lane(lane, form->size)
 			emu_lane_mask(emu, lane);
 	}
-	return emu_write_vector(emu);
+	return 0;
 }
 
 static __always_inline int emu_vector(struct emu *emu, const struct emu_form *form)
 {
 	emu->changed = 1;
-	/* Only these count their elements as a write mask does. */
-	if (form->op == EMU_OPAQUE ||
-	    (emu->prefixes.mask_reg && form->op > EMU_VBROADCAST))
-		return emu_opaque(emu);
 	if (form->op == EMU_VZEROUPPER)
 		return emu_zero_upper(emu);
+	/* An opaque instruction's load shows whether it faults. */
 	if (emu_read_vectors(emu))
 		return 1;
 
 	switch (form->op) {
-	case EMU_VMOVMSK:
-		return emu_gather_vector(emu, EMU_VECTOR_B);
 	case EMU_VPTEST:
 	case EMU_KORTEST:
 		return emu_vector_test(emu);
-	case EMU_KUNPACK:
-		return emu_mask_unpack(emu, form);
 	case EMU_PCMPISTRI:
 		return emu_string_compare(emu);
 	case EMU_FLOAT_COMPARE:
 		return emu_float_compare(emu);
+	case EMU_VMOVMSK:
+		emu_gather_vector(emu, EMU_VECTOR_B);
+		break;
+	case EMU_KUNPACK:
+		emu_mask_unpack(emu, form);
+		break;
 	default:
-		return emu_vector_compute(emu);
+		/* A shuffle need not count its elements as its write mask does. */
+		if (form->op == EMU_OPAQUE || (emu->prefixes.mask_reg && form->op > EMU_VBROADCAST))
+			emu_opaque(emu);
+		else
+			emu_vector_compute(emu);
 	}
+	return emu_write_vector(emu);
 }
 
 #endif /* UTIL_BPF_SKEL_BRANCH_EMU_VECTOR_H */

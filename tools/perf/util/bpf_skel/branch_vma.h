@@ -61,21 +61,22 @@ struct branch_identity {
 #define MAPLE_GAP_PIVOTS	9
 #define MAPLE_MAX_HEIGHT	8
 
-/* Returns the word of the node that holds the slot for addr. */
-__noinline int branch_maple_slot(struct branch_vma_search *search, __u64 addr, int has_gaps)
+static __always_inline __u64 branch_maple_child(const __u64 *node, __u64 addr, __u32 pivots)
 {
-	int pivots = has_gaps ? MAPLE_GAP_PIVOTS : MAPLE_PIVOTS;
-	int i;
+	__u64 slot = 1 + pivots;
 
-	if (!search)
-		return 0;
-	for (i = 0; i < pivots; i++) {
-		__u64 pivot = search->node[1 + i];
+	/* Without branches, which the verifier would have to follow. Unused pivots come last. */
+	for (__u64 i = 0, below = 1; i < pivots; i++) {
+		__u64 pivot = node[1 + i], in_use = i ? (pivot | -pivot) >> 63 : 1;
 
-		if (pivot >= addr || (i && !pivot))
-			break;
+		barrier_var(in_use);
+		/* No user address has bit 63, but the last pivot may. */
+		below &= in_use & ((pivot - addr) & ~pivot) >> 63;
+		slot += below;
+		/* Keeps the steps in order, and so off the stack. */
+		asm volatile("" : "+r"(slot), "+r"(below) : : "memory");
 	}
-	return 1 + pivots + i;
+	return node[BOUNDED(slot, BRANCH_MAPLE_WORDS)];
 }
 
 #define VMA_FIELD(search, field)							\
@@ -87,21 +88,21 @@ __noinline int branch_maple_slot(struct branch_vma_search *search, __u64 addr, i
  * takes no lock, so another thread may be changing the tree: the reads cannot
  * fault, and the result is checked.
  */
-__noinline int branch_vma_find(struct branch_vma_search *search, __u64 addr)
+static __always_inline int __branch_vma_find(struct branch_vma_search *search, __u64 addr)
 {
 	struct mm_struct___branch *mm = branch_current()->mm;
 	__u64 entry = (__u64)mm->mm_mt.ma_root, type = 0;
 	__u32 vma_size = bpf_core_type_size(struct vm_area_struct___branch);
 
-	if (!search)
-		return -1;
 	for (int height = 0; height < MAPLE_MAX_HEIGHT && type != MAPLE_LEAF; height++) {
 		type = MAPLE_TYPE(entry);
 		if (bpf_probe_read_kernel(search->node, sizeof(search->node),
 					  (void *)(entry & ~MAPLE_NODE_MASK)))
 			return -1;
-		entry = search->node[BOUNDED(branch_maple_slot(search, addr, type == MAPLE_WITH_GAPS),
-					     BRANCH_MAPLE_WORDS)];
+		if (type == MAPLE_WITH_GAPS)
+			entry = branch_maple_child(search->node, addr, MAPLE_GAP_PIVOTS);
+		else
+			entry = branch_maple_child(search->node, addr, MAPLE_PIVOTS);
 		if (!entry)
 			return -1;
 	}
@@ -118,6 +119,12 @@ __noinline int branch_vma_find(struct branch_vma_search *search, __u64 addr)
 	if (VMA_FIELD(search, vm_mm) != (__u64)mm)
 		return -1;
 	return addr >= search->vma.start && addr < search->vma.end ? 0 : -1;
+}
+
+/* The same as a function, for callers that can spare a frame. */
+__noinline int branch_vma_find(struct branch_vma_search *search, __u64 addr)
+{
+	return search ? __branch_vma_find(search, addr) : -1;
 }
 
 /* From Linux 6.4, a count of the changes to the mappings. It became a seqcount in 6.14. */
