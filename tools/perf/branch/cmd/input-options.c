@@ -32,7 +32,7 @@ int branch_strings__parse_option(const struct option *opt, const char *arg, int 
 
 int branch_input__parse_filter(const struct option *opt, const char *arg, int unset)
 {
-	if (unset || strcmp(arg, "help"))
+	if (unset || strcmp(arg, "help") != 0)
 		return branch_strings__parse_option(opt, arg, unset);
 	branch_filter__fprintf_help(stdout);
 	exit(EXIT_SUCCESS);

@@ -108,7 +108,7 @@ static const char *name_for_advice(const char *output, char *buf)
 {
 	struct stat st;
 
-	if (strcmp(output, "-"))
+	if (strcmp(output, "-") != 0)
 		return output;
 	return realpath("/proc/self/fd/1", buf) && !stat(buf, &st) && S_ISREG(st.st_mode) ?
 	       buf : "PROFILE";
@@ -184,7 +184,7 @@ static const char *file_name(const struct branch_export *export,
 	char id[SBUILD_ID_SIZE] = "";
 
 	for (u32 i = 0; i < nr && !*id; i++) {
-		if (i == n || strncmp(name, last_part(targets[i].name), NAME_MAX - 64))
+		if (i == n || strncmp(name, last_part(targets[i].name), NAME_MAX - 64) != 0)
 			continue;
 		build_id__sprintf(&targets[n].image->build_id, id);
 		if (!*id)

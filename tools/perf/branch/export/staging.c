@@ -95,7 +95,9 @@ FILE *branch_staging__open(struct branch_staging *output, const char *name)
 	FILE *file;
 
 	if (!strcmp(output->path, "-") || !strcmp(output->path, "/dev/stdout")) {
-		file = fdopen(dup(STDOUT_FILENO), "w");
+		int fd = dup(STDOUT_FILENO);
+
+		file = fd < 0 ? NULL : fdopen(fd, "w");
 	} else {
 		path__join(path, sizeof(path), output->folder, name ?: SINGLE_NAME);
 		file = fopen(*output->folder ? path : output->path, "we");
@@ -128,7 +130,7 @@ static int rename_new_folder(const struct branch_staging *output)
 static int empty_staging(const struct branch_staging *output, int err)
 {
 	DIR *staging = opendir(output->folder);
-	char path[PATH_MAX];
+	char staged[PATH_MAX], path[PATH_MAX];
 	struct dirent *entry;
 
 	if (!staging)
@@ -137,11 +139,11 @@ static int empty_staging(const struct branch_staging *output, int err)
 		if (!strcmp(entry->d_name, ".") || !strcmp(entry->d_name, ".."))
 			continue;
 		path__join(path, sizeof(path), output->destination, entry->d_name);
-		if (!err && renameat(dirfd(staging), entry->d_name, AT_FDCWD,
-				     output->is_folder ? path : output->destination))
+		path__join(staged, sizeof(staged), output->folder, entry->d_name);
+		if (!err && rename(staged, output->is_folder ? path : output->destination))
 			err = cannot_write(output->path, errno);
 		if (err)
-			unlinkat(dirfd(staging), entry->d_name, 0);
+			unlink(staged);
 	}
 	closedir(staging);
 	rmdir(output->folder);

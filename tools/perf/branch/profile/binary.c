@@ -53,7 +53,7 @@ static bool identity_equal(long key1, long key2, void *ctx __maybe_unused)
 {
 	const struct branch_binary *a = (const void *)key1, *b = (const void *)key2;
 
-	if (a->kind != b->kind || strcmp(a->anchor ?: "", b->anchor ?: ""))
+	if (a->kind != b->kind || strcmp(a->anchor ?: "", b->anchor ?: "") != 0)
 		return false;
 	if (a->build_id.size || b->build_id.size)
 		return branch_build_id__equal(&a->build_id, &b->build_id);

@@ -57,7 +57,7 @@ static void read_build_id(struct branch_image *image, Elf_Data *notes)
 
 	while (notes && (at = gelf_getnote(notes, at, &note, &name, &desc))) {
 		if (note.n_type != NT_GNU_BUILD_ID || note.n_namesz != sizeof("GNU") ||
-		    memcmp(notes->d_buf + name, "GNU", sizeof("GNU")))
+		    memcmp(notes->d_buf + name, "GNU", sizeof("GNU")) != 0)
 			continue;
 		build_id__init(&image->build_id, notes->d_buf + desc,
 			       min_t(size_t, note.n_descsz, BUILD_ID_SIZE));
@@ -256,7 +256,7 @@ static bool match_symbol(void *arg, const GElf_Sym *sym, const char *name)
 {
 	struct wanted_symbol *wanted = arg;
 
-	if (strcmp(name, wanted->name))
+	if (strcmp(name, wanted->name) != 0)
 		return false;
 	*wanted->address = sym->st_value;
 	return true;
@@ -304,6 +304,8 @@ const struct branch_segment *branch_image__function(struct branch_image *image, 
 			qsort(image->functions, image->nr_functions, sizeof(*function),
 			      compare_functions);
 	}
+	if (!image->functions)
+		return NULL;
 	for (high = image->nr_functions; low < high;) {
 		size_t middle = low + (high - low) / 2;
 

@@ -61,8 +61,8 @@ static u32 hash_stack(const struct branch_profile *profile, u32 row)
 }
 
 #define index__for_each_candidate(index, hash, at, row)					\
-	for (at = (hash) & (index)->mask; (row = (index)->slots[at] - 1) != NO_ROW;	\
-	     at = (at + 1) & (index)->mask)
+	for ((at) = (hash) & (index)->mask; ((row) = (index)->slots[at] - 1) != NO_ROW;	\
+	     (at) = ((at) + 1) & (index)->mask)
 
 static void index__insert(struct branch_index *index, u32 hash, u32 new_row)
 {

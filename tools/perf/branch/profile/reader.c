@@ -248,7 +248,7 @@ int branch_reader__read(const struct branch_reader_options *options, const char 
 	int err = reader.reading.selection ? 0 : -EINVAL;
 
 	for (size_t i = 0; !err && i < nr_paths; i++) {
-		if (strcmp(paths[i], "-"))
+		if (strcmp(paths[i], "-") != 0)
 			err = read_path(&reader, paths[i], 0);
 		else
 			err = read_file(&reader, STDIN_FILENO, display_name(paths[i]));

@@ -39,7 +39,7 @@ struct branch_records {
 	u64 limit;
 	bool unpacking;		/* zstd may have more to give */
 #ifdef HAVE_ZSTD_SUPPORT
-	ZSTD_DStream *zstd;
+	struct ZSTD_DCtx_s *zstd;
 	ZSTD_inBuffer packed;
 #endif
 };

@@ -33,8 +33,8 @@
 #define ALL			(~0ULL)
 
 #define for_each_profile(reading, p)						\
-	for (struct branch_profile *p = (reading)->profile; p;			\
-	     p = p == (reading)->profile ? (reading)->options->rest : NULL)
+	for (struct branch_profile *(p) = (reading)->profile; (p);		\
+	     (p) = (p) == (reading)->profile ? (reading)->options->rest : NULL)
 
 /* Results of a step besides 0 and errors. */
 enum { SURVEY_OVER = 1, TOO_LATE };

@@ -34,12 +34,12 @@ static void stack_layers(struct layers *layers, struct branch_spaces *spaces, u3
 
 		layers->at[layers->nr++] = (struct layer){
 			.task = task,
-			.begin = life ? life->time : 0,
+			.begin = count ? life->time : 0,
 			.time = time,
 			.end = count < task->lives.nr ? task->lives.changes[count].time : NEVER,
 			.frozen = depth,
 		};
-		if (!life || !life->inherits || life->parent == task->id)
+		if (!count || !life->inherits || life->parent == task->id)
 			break;
 		task = spaces__task(spaces, life->parent);
 		time = life->time;

@@ -70,8 +70,8 @@ INTERVAL_TREE_DEFINE(struct mapping, node, u64, subtree_last, MAPPING_START, MAP
 		     static inline, mapping_tree)
 
 #define task__for_each_mapping(task, m, start, last)				\
-	for (m = mapping_tree_iter_first(&(task)->mappings, start, last); m;	\
-	     m = mapping_tree_iter_next(m, start, last))
+	for ((m) = mapping_tree_iter_first(&(task)->mappings, start, last); (m);\
+	     (m) = mapping_tree_iter_next(m, start, last))
 
 static inline struct task *spaces__task(const struct branch_spaces *spaces, u32 id)
 {

@@ -70,11 +70,16 @@ for name, base, branch, span in (("bolt", 0, r"B (\w+) (\w+)", r"[Ff] (\w+) (\w+
 EOF
 }
 
-same_as_perf2bolt()
+run_perf2bolt()
 {
 	consume "$llvm/perf2bolt" "$binary" --pa -p ours.bolt -o ours.fdata
-	consume "$llvm/perf2bolt" "$binary" -p perf.data -o theirs.fdata
 	expect_match choose ours.fdata
+}
+
+same_as_perf2bolt()
+{
+	run_perf2bolt
+	consume "$llvm/perf2bolt" "$binary" -p perf.data -o theirs.fdata
 	diff <(sort ours.fdata) <(sort theirs.fdata) || fail "BOLT's profiles differ"
 }
 
@@ -110,8 +115,6 @@ layout()
 }
 
 all="perf2bolt profgen create_gcov"
-# AutoFDO takes file offsets for addresses, and lld by default lays those out differently.
-llvm_only="perf2bolt profgen"
 
 ld_fixed()
 {
@@ -138,14 +141,17 @@ ld_library()
 	layout "$all" lib
 }
 
+# AutoFDO takes file offsets for addresses, and lld by default lays those out differently.
 lld_fixed()
 {
-	layout "$llvm_only" exe -no-pie -fuse-ld=lld
+	layout "perf2bolt profgen" exe -no-pie -fuse-ld=lld
 }
 
+# The code shares its first page with the headers, and perf2bolt 19 then finds no branch in it.
 lld_pie()
 {
-	layout "$llvm_only" exe -pie -fPIE -fuse-ld=lld
+	layout profgen exe -pie -fPIE -fuse-ld=lld
+	run_perf2bolt
 }
 
 lld_pie_separate_code()
@@ -155,7 +161,8 @@ lld_pie_separate_code()
 
 lld_library()
 {
-	layout "$llvm_only" lib -fuse-ld=lld
+	layout profgen lib -fuse-ld=lld
+	run_perf2bolt
 }
 
 # The commands that export prints run as they stand, and their results work.

@@ -9,7 +9,9 @@
 
 #define NOINLINE __attribute__((__noinline__))
 
-unsigned long mix(long rounds);
+#ifdef CALLER
+extern __typeof__(unsigned long (long)) mix;
+#endif
 
 #ifndef CALLER
 static unsigned long state = 1;
