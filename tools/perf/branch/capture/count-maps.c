@@ -48,7 +48,7 @@ struct branch_count_maps {
 static u32 choose_rows(const struct branch_count_options *options, int nr_cpus)
 {
 	if (options->rows)
-		return roundup_pow_of_two(options->rows);
+		return rounddown_pow_of_two(2 * options->rows - 1);
 	return rounddown_pow_of_two(clamp(ROWS_OF_MACHINE / nr_cpus, LEAST_DEFAULT_ROWS,
 					  MOST_DEFAULT_ROWS));
 }

@@ -26,6 +26,7 @@ static int refuse_capture_options(const struct branch_live *live, int argc, cons
 		       "Name a recording with -i, or give -b to count a command as it runs.\n", argv[0]);
 		return -EINVAL;
 	}
+	/* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): one is a copy, padding and all. */
 	if (!memcmp(&live->capture, &live->no_capture, sizeof(live->capture)) &&
 	    !callchain_param.enabled && !live->counts.rows)
 		return 0;

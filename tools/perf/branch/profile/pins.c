@@ -26,7 +26,7 @@
 static struct branch_image *find_file(u32 pid, const char *name, const struct build_id *id)
 {
 	char inside[PATH_MAX];
-	const char *paths[] = { inside, name };
+	const char * const paths[] = { inside, name };
 
 	scnprintf(inside, sizeof(inside), "/proc/%u/root%s", pid, name);
 	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {

@@ -59,20 +59,26 @@ static void leave(void)
 		tcsetattr(STDIN_FILENO, TCSAFLUSH, &screen.found);
 }
 
+static void on_signal(int number);
+
+static void catch_once(int number)
+{
+	const struct sigaction action = {
+		.sa_handler = on_signal,
+		.sa_flags = SA_RESETHAND | SA_NODEFER | SA_RESTART,
+	};
+
+	sigaction(number, &action, NULL);
+}
+
 /* Lets the signal do what it would have, but to a terminal that is in order. */
 static void on_signal(int number)
 {
 	int saved_errno = errno;
-	sigset_t just_this;
 
 	leave();
-	signal(number, SIG_DFL);
-	sigemptyset(&just_this);
-	sigaddset(&just_this, number);
-	sigprocmask(SIG_UNBLOCK, &just_this, NULL);
 	raise(number);
-
-	signal(number, on_signal);
+	catch_once(number);
 	enter();
 	screen.resumed = true;
 	errno = saved_errno;
@@ -108,7 +114,7 @@ int branch_screen__open(void)
 	hold_messages();
 	enter();
 	for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
-		signal(signals[i], on_signal);
+		catch_once(signals[i]);
 	screen.is_open = true;
 	return screen.has_keys ? STDIN_FILENO : -1;
 }

@@ -53,7 +53,7 @@ samples()
 
 has_samples()
 {
-	[ -n "$(samples)" ] && [ "$(samples)" "$1" "$2" ]
+	[ -n "$(samples)" ] && test "$(samples)" "$@"
 }
 
 # open_top [OPTION...]: types the command into a shell in a terminal.
