@@ -78,9 +78,10 @@ write_job()
 boot()
 {
 	local share=local,security_model=none,multidevs=remap port ports=()
-	local options=(console=ttyS0 loglevel=5 panic=-1 oops=panic mitigations=off nmi_watchdog=0
+	# A busy host can stall the guest for long, so only the time-out looks for hangs.
+	local options=(console=ttyS0 loglevel=5 panic=-1 oops=panic mitigations=off nowatchdog
 		       no_timer_check tsc=reliable cryptomgr.notests init_on_alloc=0 audit=0
-		       rcupdate.rcu_expedited=1)
+		       rcupdate.rcu_expedited=1 rcupdate.rcu_cpu_stall_suppress=1)
 
 	for port in stdout stderr status; do
 		ports+=(-chardev "file,id=$port,path=$run/$port"

@@ -55,7 +55,7 @@ int branch_bpf__try_snapshot(void)
 		return fd;
 	err = bpf_prog_test_run_opts(fd, &run);
 	close(fd);
-	return err ?: min((int)run.retval, 0);
+	return err ?: min_t(int, run.retval, 0);
 }
 
 static int find_function(const char *name)

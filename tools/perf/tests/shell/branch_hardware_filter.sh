@@ -130,7 +130,7 @@ large_pebs_does_not_bypass()
 	need_vpmu
 	vpmu_manual
 	random_stacks 40 > stacks
-	perf record -q -b -e cycles:pp -c 100003 -- "$(vpmu_firer stacks)"
+	perf record -q -B -o stock.data -b -e cycles:pp -c 100003 -- "$(vpmu_firer stacks)"
 	expect_range "samples of perf record that would pass BPF by" "$(cat "$vpmu/bypassed")" 20
 
 	vpmu_reset

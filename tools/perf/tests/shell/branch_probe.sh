@@ -22,7 +22,7 @@ agrees_with_perf_record()
 	need python3
 	[ ! -e /sys/bus/event_source/devices/cpu/events/branch-brs ] ||
 		event=(-e cpu/branch-brs/ -c 1000003)
-	perf record -q -b "${event[@]}" -o perf.data true 2>/dev/null && records=true
+	perf record -q -B -b "${event[@]}" -o perf.data true 2>/dev/null && records=true
 	perf branch probe --json > probe.json
 	expect_answers "$records $(uname -r) $(cat /proc/sys/kernel/perf_event_paranoid)" \
 		sources.hw.available kernel privileges.perf_event_paranoid

@@ -24,7 +24,7 @@ def main() -> None:
     perf = os.path.realpath(shutil.which("perf") or TOP / "build/perf")
     os.chdir("/tmp")
     ours = [perf, "branch", "record", "--source", "hw", "-e", "cycles"]
-    stock = [perf, "record", "-b", "-B", "--no-bpf-event", "-e", "cycles"]
+    stock = [perf, "record", "-o", "perf.data", "-b", "-B", "--no-bpf-event", "-e", "cycles"]
     compare({"warm the file cache": ours + ["true"]}, 1)
     runs = compare({
         "ours": ours + FILTER + ["true"],

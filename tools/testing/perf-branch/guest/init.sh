@@ -70,7 +70,7 @@ drain()
 {
 	local tries=100
 
-	while [ $((tries -= 1)) != 0 ] && [ -e /stdout -o -e /stderr ]; do
+	while [ $((tries -= 1)) != 0 ] && { [ -e /stdout ] || [ -e /stderr ]; }; do
 		sleep 0.05
 	done
 }

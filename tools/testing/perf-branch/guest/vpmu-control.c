@@ -32,13 +32,13 @@ static int take_line(struct line_reader *reader, char *line)
 		if (!list) {
 			vpmu_fire(&reader->sample);
 			cond_resched();
-		} else if (list->nr == list->room) {
-			return -ENOSPC;
-		} else {
-			list->stacks[list->nr] = reader->sample.stack;
-			/* A sample on another CPU must not see the count before the stack. */
-			smp_store_release(&list->nr, list->nr + 1);
+			continue;
 		}
+		if (list->nr == list->room)
+			return -ENOSPC;
+		list->stacks[list->nr] = reader->sample.stack;
+		/* A sample on another CPU must not see the count before the stack. */
+		smp_store_release(&list->nr, list->nr + 1);
 	}
 	return 0;
 }
@@ -124,8 +124,7 @@ static void create_files(void)
 	struct dentry *dir = debugfs_create_dir("vpmu", NULL);
 
 	debugfs_create_file("profile", 0644, dir, NULL, &profile_fops);
-	/* Tests of unprivileged recording fire samples too. */
-	debugfs_create_file("fire", 0222, dir, NULL, &lines_fops);
+	debugfs_create_file("fire", 0200, dir, NULL, &lines_fops);
 	debugfs_create_file("stacks", 0200, dir, &vpmu_stacks, &lines_fops);
 	debugfs_create_file("snapshot", 0200, dir, &vpmu_snapshot, &lines_fops);
 	debugfs_create_file("machinery", 0200, dir, &vpmu_machinery, &lines_fops);

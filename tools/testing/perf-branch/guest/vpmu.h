@@ -7,10 +7,6 @@
 #define VPMU_H
 
 #include <linux/perf_event.h>
-#include <linux/version.h>
-
-/* Linux 6.2 gave each PMU its own contexts, and 6.3 helpers that fill a sample. */
-#define VPMU_OLD_KERNEL		(KERNEL_VERSION(6, 2, 0) > LINUX_VERSION_CODE)
 
 #define VPMU_MAX_DEPTH		64
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # lib/branch.sh sets the variables.
 # Drives the test guest's virtual PMU. Source it after lib/branch.sh.
 # Documentation/perf-branch/guest.rst describes the files that it writes.
 
@@ -107,7 +107,7 @@ vpmu_use_up()
 # Prints the branch stacks of a recording, in the form that the PMU takes.
 brstacks()
 {
-	perf script -F brstack "$@" | sed -E 's/ +/ /g; s/^ //'
+	perf script --kallsyms /dev/null -F brstack "$@" | sed -E 's/ +/ /g; s/^ //'
 }
 
 # newest N: cuts each stack on standard input to that depth.
@@ -138,6 +138,7 @@ unprivileged()
 {
 	chmod o+x "$scratch" "${vpmu%/*}"
 	chmod o+rwx .
+	chmod o+w "$vpmu/fire"
 	HOME=$PWD PERF_BUILDID_DIR=$PWD/buildid \
 		setpriv --reuid 65534 --regid 65534 --clear-groups "$@"
 }
