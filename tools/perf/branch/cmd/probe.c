@@ -224,7 +224,7 @@ static const struct {
 };
 
 #define for_each_question(i, section_key)					\
-	for (size_t i = 0; i < ARRAY_SIZE(questions); i++)			\
+	for (size_t i = 0; (i) < ARRAY_SIZE(questions); (i)++)			\
 		if (!strcmp(questions[i].section, section_key))
 
 static void ask_all(struct survey *survey, struct finding *findings)
@@ -274,7 +274,7 @@ static void print_text(const struct survey *survey, const struct finding *findin
 			size_t said = 0;
 
 			print_line(questions[i].title, !finding->reason, finding->text);
-			while (said < nr_remedies && strcmp(remedies[said], finding->remedy))
+			while (said < nr_remedies && strcmp(remedies[said], finding->remedy) != 0)
 				said++;
 			if (finding->reason && said == nr_remedies) {
 				remedies[nr_remedies++] = finding->remedy;

@@ -156,5 +156,6 @@ falls_back_to_software()
 	expect_error 'has no PMU' perf branch record --source hw true
 }
 
+shorten_kallsyms
 run_cases keeps_every_entry filters_by_kind_and_level gives_call_graphs suits_intel suits_hybrid \
 	suits_amd needs_no_privilege falls_back_to_software

@@ -195,6 +195,7 @@ filters_in_user_space()
 	expect_kept stacks wanted
 }
 
+shorten_kallsyms
 run_cases keeps_the_expected_set sees_the_last_entry replays_real_stacks \
 	drops_the_first_small_periods large_pebs_does_not_bypass reads_sample_fields \
 	reads_page_sizes_or_names_the_kernel refuses_what_the_pmu_lacks filters_in_user_space

@@ -110,6 +110,16 @@ brstacks()
 	perf script --kallsyms /dev/null -F brstack "$@" | sed -E 's/ +/ /g; s/^ //'
 }
 
+# For a test that names no kernel function: perf reads all of kallsyms three times to
+# record, which under emulation is most of a short run. Call it before run_cases.
+shorten_kallsyms()
+{
+	[ -n "${PERF_BRANCH_GUEST:-}" ] || return 0
+	[ -s /run/kallsyms ] || grep -E ' _(s?text|etext|edata)$' /proc/kallsyms > /run/kallsyms
+	mount --bind /run/kallsyms /proc/kallsyms
+	trap 'umount /proc/kallsyms; rm -rf "$scratch"' EXIT
+}
+
 # newest N: cuts each stack on standard input to that depth.
 newest()
 {
