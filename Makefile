@@ -46,7 +46,7 @@ lint:
 	@scripts/lint.sh
 
 bench:
-	@scripts/deps.sh build test bench
+	@scripts/deps.sh build test guest bench
 	@$(MAKE) --no-print-directory all
 	@tools/testing/perf-branch/bench/run.sh $(ONLY)
 

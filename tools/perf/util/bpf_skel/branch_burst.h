@@ -134,7 +134,7 @@ __noinline int burst_unwind(struct emu *emu, struct burst_probes *probes)
 		return 1;
 	frame = &emu->regs[EMU_RBP];
 	loaded = &emu->regs[EMU_MEM];
-	if (frame->unknown || frame->bits % 8 || emu_load_part(emu, frame->bits + 8) ||
+	if (frame->unknown || frame->bits % 8 || emu_load(emu, frame->bits + 8, 8) ||
 	    loaded->unknown)
 		return 1;
 
@@ -146,10 +146,24 @@ __noinline int burst_unwind(struct emu *emu, struct burst_probes *probes)
 		probes->next = (__u64)BPF_CORE_READ(instance, next);
 	}
 	burst_add_frame(&emu->record, addr);
-	if (emu_load_part(emu, frame->bits))
+	if (emu_load(emu, frame->bits, 8))
 		return 1;
 	*frame = *loaded;
 	return 0;
+}
+
+/* Many bursts end on a call. The callee has no frame yet, so the walk would skip its caller. */
+static __always_inline void burst_add_caller(struct emu *emu)
+{
+	const struct branch_record_entry *newest = &emu->record.branches[0];
+	const struct emu_value *stack = &emu->regs[EMU_RSP];
+	__u64 type = newest->flags >> BRANCH_ENTRY_TYPE_SHIFT;
+
+	if (!emu->record.nr_branches || newest->from != emu->last_from || newest->to != emu->ip ||
+	    (type != PERF_BR_CALL && type != PERF_BR_IND_CALL))
+		return;
+	if (!stack->unknown && !emu_load(emu, stack->bits, 8) && !emu->regs[EMU_MEM].unknown)
+		burst_add_frame(&emu->record, emu->regs[EMU_MEM].bits);
 }
 
 /* Adds the call chain, as it is where the burst ended. */
@@ -166,7 +180,11 @@ static __always_inline void burst_add_callchain(struct emu *emu)
 	}
 	burst_add_frame(&emu->record, PERF_CONTEXT_USER);
 	burst_add_frame(&emu->record, emu->ip);
-	for (__u32 i = 1; i < BRANCH_MAX_FRAMES - 1 && i < burst_frames; i++) {
+	if (burst_frames > 1)
+		burst_add_caller(emu);
+	/* The count includes the context marker. */
+	for (__u32 i = 0; i < BRANCH_MAX_FRAMES && emu->record.nr_frames <= burst_frames &&
+	     emu->record.nr_frames < BRANCH_MAX_FRAMES; i++) {
 		if (burst_unwind(emu, &probes))
 			break;
 	}

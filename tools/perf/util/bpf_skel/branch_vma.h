@@ -61,17 +61,23 @@ struct branch_identity {
 #define MAPLE_GAP_PIVOTS	9
 #define MAPLE_MAX_HEIGHT	8
 
-static __always_inline __u64 branch_maple_child(const __u64 *node, __u64 addr, __u32 pivots)
+/* It has no branches: an older verifier would follow each at every height of the tree. */
+static __always_inline __u64 branch_maple_child(const __u64 *node, __u64 addr, __u64 type)
 {
-	__u64 slot = 1 + pivots;
+	__u64 has_gaps = (type ^ MAPLE_WITH_GAPS) - 1, below = 1, slot;
 
-	/* Without branches, which the verifier would have to follow. Unused pivots come last. */
-	for (__u64 i = 0, below = 1; i < pivots; i++) {
-		__u64 pivot = node[1 + i], in_use = i ? (pivot | -pivot) >> 63 : 1;
+	barrier_var(has_gaps);
+	has_gaps >>= 63;
+	slot = 1 + MAPLE_PIVOTS - has_gaps * (MAPLE_PIVOTS - MAPLE_GAP_PIVOTS);
+#pragma unroll
+	for (int i = 0; i < MAPLE_PIVOTS; i++) {
+		/* Unused pivots are 0 and come last. No user address has bit 63, but a pivot may. */
+		__u64 pivot = node[1 + i], is_below = (pivot - addr) & ~pivot & (i ? -pivot : ~0ULL);
 
-		barrier_var(in_use);
-		/* No user address has bit 63, but the last pivot may. */
-		below &= in_use & ((pivot - addr) & ~pivot) >> 63;
+		barrier_var(is_below);
+		below &= is_below >> 63;
+		if (i == MAPLE_GAP_PIVOTS)
+			below &= ~has_gaps;
 		slot += below;
 		/* Keeps the steps in order, and so off the stack. */
 		asm volatile("" : "+r"(slot), "+r"(below) : : "memory");
@@ -99,10 +105,7 @@ static __always_inline int __branch_vma_find(struct branch_vma_search *search, _
 		if (bpf_probe_read_kernel(search->node, sizeof(search->node),
 					  (void *)(entry & ~MAPLE_NODE_MASK)))
 			return -1;
-		if (type == MAPLE_WITH_GAPS)
-			entry = branch_maple_child(search->node, addr, MAPLE_GAP_PIVOTS);
-		else
-			entry = branch_maple_child(search->node, addr, MAPLE_PIVOTS);
+		entry = branch_maple_child(search->node, addr, type);
 		if (!entry)
 			return -1;
 	}

@@ -19,7 +19,7 @@ echo "$(sed -n 's/^model name.*: //p' /proc/cpuinfo | head -n 1), $(nproc) CPUs,
 for bench in "$here"/bench_*"${1:-}"*; do
 	scratch=$(mktemp -d "$build/bench/run.XXXXXX")
 	printf '\n== %s\n' "${bench##*/}"
-	(cd "$scratch" && PERF_BUILDID_DIR=$scratch/buildid "$bench") || status=1
+	(cd "$scratch" && HOME=$scratch "$bench") || status=1
 	rm -rf "$scratch"
 done
 exit "$status"

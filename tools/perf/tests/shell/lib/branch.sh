@@ -16,7 +16,8 @@ tests_dir=$(dirname "$(realpath "${BASH_SOURCE[0]}")")/../..
 scratch=$(mktemp -d /tmp/perf-branch-test.XXXXXX)
 trap 'rm -rf "$scratch"' EXIT
 trap 'exit 1' INT TERM
-export PERF_BUILDID_DIR=$scratch/buildid
+# perf keeps its settings and its build-id cache there.
+export HOME=$scratch
 
 fail()
 {

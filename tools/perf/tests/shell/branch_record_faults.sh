@@ -1,0 +1,228 @@
+#!/bin/bash
+# perf branch: record survives faults and load
+# SPDX-License-Identifier: GPL-2.0-only
+
+# shellcheck source=lib/branch.sh
+. "$(dirname "$0")/lib/branch.sh"
+# shellcheck source=lib/branch_record.sh
+. "$(dirname "$0")/lib/branch_record.sh"
+
+# Prints the ids of the BPF programs that a process holds.
+programs_of()
+{
+	cat "/proc/$1"/fdinfo/* 2>/dev/null | awk '$1 == "prog_id:" { print $2 }' | sort -u
+}
+
+# Asks the kernel, with BPF_PROG_GET_FD_BY_ID on x86-64.
+program_is_gone()
+{
+	perl -e '$attr = pack("Lx12", shift); exit(syscall(321, 13, $attr, 16) >= 0)' "$1"
+}
+
+a_killed_recorder_leaves_samples_and_no_trace()
+{
+	local app target programs id killed newest
+
+	need perl
+	app=$(workload family)
+	"$app" 600000 &
+	target=$!
+	start_recorder -p "$target" --filter 'any(to in sym("leaf"))'
+	wait_until is_larger perf.data 100000
+	programs=$(programs_of "$recorder")
+	expect_range programs "$(wc -w <<< "$programs")" 1
+	sleep 1.5
+	killed=$(date +%s.%N)
+	kill -KILL "$recorder"
+	wait "$recorder" 2>/dev/null || true
+	for id in $programs; do
+		wait_until program_is_gone "$id"
+	done
+	expect_match '^State:.*running' "/proc/$target/status"
+
+	newest=$(stat -c %.3Y perf.data)
+	expect_range "seconds unwritten" "$(awk "BEGIN { print $killed - $newest }")" -1 1
+	perf branch report --by function > report.txt 2> report.err || true
+	expect_match 'cut short' report.err
+	expect_match 'leaf' report.txt
+	perf branch export --format bolt --binary "$app" -o bolt.txt 2> export.err || true
+	expect_match 'cut short' export.err
+	expect_match '^B ' bolt.txt
+}
+
+expect_valid_after_failure()
+{
+	expect_eq errors "$(grep -c '^Error: cannot write' record.err)" 1
+	expect_sound_account
+	expect_range "samples kept" "$(account kept)" 50
+	expect_range "samples not written" "$(account 'not written')" 1
+	expect_range calls "$(calls in_main leaf)" 50
+}
+
+a_full_disk_leaves_a_valid_file()
+{
+	local app
+
+	need_soft_source
+	unshare -m true || skip "cannot make a mount namespace"
+	app=$(workload family)
+	mkdir small
+	unshare -m sh -c "mount -t tmpfs -o size=1m none small
+		perf branch record --source soft -F 2000 -o small/perf.data $app 600000 2> record.err
+		echo \$? > status; cp small/perf.data ."
+	expect_eq status "$(cat status)" 1
+	expect_valid_after_failure
+	perf buildid-list | grep -q family || fail "the file has no build ids"
+}
+
+a_size_limit_leaves_a_valid_file()
+{
+	local app
+
+	need_soft_source
+	app=$(workload family)
+	! (ulimit -f 600; exec perf branch record --source soft -F 2000 "$app" 600000) 2> record.err ||
+		fail "the limit went unreported"
+	expect_valid_after_failure
+}
+
+has_run_for()
+{
+	[ "$(awk '{ print $14 }' "/proc/$1/stat")" -ge "$2" ]
+}
+
+a_full_buffer_is_counted()
+{
+	local app target lost
+
+	app=$(workload family)
+	"$app" 600000 &
+	target=$!
+	start_recorder -m 4 -p "$target"
+	kill -STOP "$recorder"
+	wait_until has_run_for "$target" $(($(awk '{ print $14 }' "/proc/$target/stat") + 40))
+	kill -CONT "$recorder"
+	finish_recorder INT
+	lost=$(account 'full buffer')
+	expect_range "samples lost" "$lost" 50
+	expect_match 'Warning: .*Raise -m' record.err
+	perf report --stdio > report.txt 2>/dev/null
+	expect_match "^# Total Lost Samples: $lost\$" report.txt
+}
+
+the_highest_rate()
+{
+	record -F max -- "$(workload family)" 200
+	expect_range samples "$(account seen)" 100
+	expect_range calls "$(calls in_main leaf)" 100
+}
+
+five_hundred_threads()
+{
+	local app
+
+	app=$(workload crowd)
+	mkfifo go
+	"$app" threads 500 3000000 <> go > out.txt &
+	wait_until test -s out.txt
+	ulimit -Sn 256
+	start_recorder -F 4000 -m 8M -p $!
+	echo > go
+	finish_recorder
+	expect_range "threads sampled" "$(sort -u samples.txt | wc -l)" 450 501
+}
+
+# All but the samples in perf's own stub, before the first exec, must have their names.
+expect_named()
+{
+	expect_range "samples in work()" "$(perf script -F ip,sym | grep -c ' work$')" "$1"
+	expect_eq "samples outside any mapping" "$(perf script -F ip,dso | grep -c unknown)" 0
+}
+
+five_thousand_short_processes()
+{
+	record -F 10000 -m 16M -- "$(workload crowd)" processes 5000 200000
+	expect_range "processes sampled" "$(sort -u samples.txt | wc -l)" 1000 5001
+	expect_named 1000
+}
+
+an_exec_at_any_moment()
+{
+	record -F 10000 -m 16M -- "$(workload crowd)" execs 500 200000
+	expect_named 100
+}
+
+usage_of()
+{
+	echo "$(awk '/^RssAnon/ { print $2 }' "/proc/$1/status") $(find "/proc/$1/fd" | wc -l)"
+}
+
+ten_times_as_long_needs_no_more()
+{
+	local app early late
+
+	app=$(workload crowd)
+	start_recorder -F 4000 --filter 'any(to in sym("work"))' -- "$app" processes 9999999 2000000
+	wait_until is_larger perf.data 2000000
+	read -ra early < <(usage_of "$recorder")
+	wait_until is_larger perf.data 20000000
+	read -ra late < <(usage_of "$recorder")
+	finish_recorder INT
+	expect_range "kB of memory" "${late[0]}" 0 $((early[0] + 1024))
+	expect_eq descriptors "${late[1]}" "${early[1]}"
+}
+
+a_target_in_a_container()
+{
+	local app
+
+	unshare -mpf true || skip "cannot make namespaces"
+	app=$(workload family)
+	mkdir private
+	unshare -mpf --kill-child --mount-proc sh -c \
+		"mount -t tmpfs none private; cp $app private/boxed; exec private/boxed 600000" &
+	wait_until pgrep -P $! -x boxed > pid.txt
+	record -p "$(cat pid.txt)" --duration 1 --filter 'any(from in sym("in_main"))'
+	expect_eq "the id outside" "$(sort -u samples.txt | xargs)" "$(cat pid.txt)"
+	perf buildid-list > ids.txt
+	expect_match "^$(readelf -n "$app" | awk '/Build ID/ { print $3 }') .*/boxed" ids.txt
+	perf branch export --format bolt --binary "$app" -o bolt.txt 2> export.err
+	expect_match "^B [0-9a-f]+ $(nm "$app" | awk '$3 == "leaf" { sub(/^0+/, ""); print $1 }') " bolt.txt
+}
+
+a_recorder_in_a_container()
+{
+	local app
+
+	need_soft_source
+	unshare -mpf true || skip "cannot make namespaces"
+	app=$(workload family)
+	unshare -mpf --mount-proc perf branch record --source soft "$app" 50 2> record.err
+	expect_sound_account
+	expect_eq "the id inside" "$(perf script -F pid | sort -u | xargs)" 2
+	expect_range calls "$(calls in_thread leaf)" 50
+}
+
+a_deleted_or_replaced_binary()
+{
+	local app target
+
+	app=$(workload family)
+	cp "$app" server
+	./server 600000 &
+	target=$!
+	wait_until grep -q server "/proc/$target/maps"
+	rm server
+	cp "$(workload crowd)" server
+	record -p "$target" --duration 1
+	perf branch report --by function > report.txt 2> report.err
+	! grep -qwE 'work|run_thread' report.txt || fail "the new file's names were used"
+	perf branch export --format bolt --binary "$app" -o bolt.txt 2> export.err || fail "$(cat export.err)"
+	expect_match '^B ' bolt.txt
+}
+
+run_cases a_killed_recorder_leaves_samples_and_no_trace a_full_disk_leaves_a_valid_file \
+	a_size_limit_leaves_a_valid_file a_full_buffer_is_counted the_highest_rate \
+	five_hundred_threads five_thousand_short_processes an_exec_at_any_moment \
+	ten_times_as_long_needs_no_more a_target_in_a_container a_recorder_in_a_container \
+	a_deleted_or_replaced_binary

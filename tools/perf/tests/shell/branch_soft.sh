@@ -1,0 +1,89 @@
+#!/bin/bash
+# perf branch: the software source gives true branches
+# SPDX-License-Identifier: GPL-2.0-only
+# Runs on: host 6.12 6.1
+
+# shellcheck source=lib/branch.sh
+. "$(dirname "$0")/lib/branch.sh"
+# shellcheck source=lib/branch_record.sh
+. "$(dirname "$0")/lib/branch_record.sh"
+
+# The guest runs about this many times slower.
+slowdown=${PERF_BRANCH_GUEST:+10}
+slowdown=${slowdown:-1}
+
+known_odds_come_out()
+{
+	record -F $((2000 / slowdown)) -- "$(workload three_to_one)" $((200000000 / slowdown))
+	expect_range "share of often()" \
+		"$(percent "$(calls dispatch often)" "$(calls dispatch seldom)")" 72 78
+}
+
+# check_rewrite MODE CALLS ROUNDS
+check_rewrite()
+{
+	record -F $((4000 / slowdown)) -- "$app" "$1" "$2" $(($3 / slowdown))
+	# Each line is the caller of the code, and where the code then jumped.
+	paste -d ' ' <(perf script -F brstack | tr -s ' ' '\n' | cut -d/ -f1,2) \
+		     <(perf script -F brstacksym | tr -s ' ' '\n' | cut -d+ -f1) |
+		awk '$1 ~ /\/0x10000000$/ && jump { print $2, jump }
+		     { jump = $1 ~ /^0x10000000\// ? substr($1, 20) : "" }' > pairs.txt
+	[ -n "${4:-}" ] || expect_range "calls of the code with $*" "$(wc -l < pairs.txt)" 20
+	expect_eq "old code with $*" "$(grep -cvxE 'run_near 10|run_far 20' pairs.txt)" 0
+}
+
+rewritten_code_is_never_stale()
+{
+	local app
+
+	app=$(workload rewrite)
+	check_rewrite protect 10000 3000
+	# Here the stores fall inside the bursts.
+	check_rewrite alias 4 500000 any
+	expect_range "bursts that met a store" "$(account 'store to running code')" 5
+	[ -z "${PERF_BRANCH_GUEST:-}" ] || return 0
+	check_rewrite writable 4 500000 any
+	expect_range "bursts that met a store" "$(account 'store to running code')" 5
+	check_rewrite writable 1000 30000
+	check_rewrite alias 1000 30000
+}
+
+the_target_notices_nothing()
+{
+	local app rounds=$((100 / slowdown))
+
+	app=$(workload watchful)
+	record -F $((4000 / slowdown)) -- "$app" "$rounds" > recorded.txt
+	expect_range bursts "$(account 'full depth')" 5
+	expect_eq result "$(cat recorded.txt)" "$("$app" "$rounds")"
+	expect_match ', 0 signs' recorded.txt
+}
+
+a_spin_loop_ends_the_burst()
+{
+	record -- "$(workload waiting)" spin
+	expect_range "bursts that spin" "$(percent "$(account 'spin loop')" "$(account 'full depth')")" 80
+}
+
+# Had the word been read, the bursts would have gone round the loop.
+a_device_is_never_read()
+{
+	record -- "$(workload waiting)" device ${PERF_BRANCH_GUEST:+/dev/vpmu-page}
+	expect_range "unknown conditions" "$(account 'unknown condition')" 20
+	expect_eq "bursts that spin" "$(account 'spin loop')" 0
+}
+
+code_of_32_bits_is_counted()
+{
+	local app
+
+	app=$(workload three_to_one -m32 -w)
+	"$app" 1 || skip "this kernel runs no 32-bit code"
+	record -- "$app" $((50000000 / slowdown))
+	expect_range "samples in 32-bit code" "$(account '32-bit code')" 5
+	expect_eq "samples kept" "$(account kept)" 0
+	expect_match 'Warning: .*only 64-bit' record.err
+}
+
+run_cases known_odds_come_out rewritten_code_is_never_stale the_target_notices_nothing \
+	a_spin_loop_ends_the_burst a_device_is_never_read code_of_32_bits_is_counted

@@ -1,0 +1,66 @@
+#!/bin/bash
+# perf branch: the software source, system-wide and from an NMI
+# SPDX-License-Identifier: GPL-2.0-only
+# Runs on: 6.12 6.1
+
+# shellcheck source=lib/branch.sh
+. "$(dirname "$0")/lib/branch.sh"
+# shellcheck source=lib/branch_record.sh
+. "$(dirname "$0")/lib/branch_record.sh"
+# shellcheck source=lib/branch_guest.sh
+. "$(dirname "$0")/lib/branch_guest.sh"
+
+a_counter_triggers_it_in_an_nmi()
+{
+	need_vpmu counters
+	perf branch record -g -F 200 -- "$(workload three_to_one)" 20000000 2> record.err
+	expect_sound_account
+	expect_match '^Source: soft .*(br_inst|branches).*, as ' record.err
+	expect_range "samples in an NMI" "$(cat "$vpmu/nmi_samples")" "$(account seen)"
+	expect_range "share of often()" \
+		"$(percent "$(calls dispatch often)" "$(calls dispatch seldom)")" 72 78
+}
+
+every_cpu_even_if_one_goes_offline()
+{
+	local app online=/sys/devices/system/cpu/cpu1/online
+
+	need_vpmu none
+	app=$(workload family)
+	"$app" 600000 &
+	start_recorder -a -e cpu-clock -F 99
+	wait_until is_larger perf.data 100000
+	echo 0 > $online
+	sleep 1
+	echo 1 > $online
+	finish_recorder INT
+	expect_eq CPUs "$(perf script -F cpu | sort -u | xargs)" "[000] [001]"
+	expect_range "calls in a process that was there before" "$(calls in_main leaf)" 10
+	expect_range "samples in the kernel" "$(account 'in kernel mode')" 1
+}
+
+one_cpu_and_one_cgroup()
+{
+	local app group=/sys/fs/cgroup/branch-$$
+
+	need_vpmu none
+	app=$(workload family)
+	mkdir "$group"
+	cp "$app" inside
+	"$app" 600000 &
+	sh -c "echo \$\$ > $group/cgroup.procs; exec ./inside 600000" &
+	record -C 1 -G "${group##*/}" -F 99 --duration 3s
+	expect_eq "commands and CPUs" "$(perf script -F comm,cpu | sort -u | xargs)" "inside [001]"
+	expect_range calls "$(calls 'in_[a-z]*' leaf)" 10
+	expect_error "cannot use the cgroups" perf branch record -G no-such-group true
+}
+
+bursts_are_true_on_this_kernel()
+{
+	need_vpmu none
+	PERF_BRANCH_ORACLE_BURSTS=40 perf test -vv 'bursts of perl' > oracle.txt 2>&1 || true
+	expect_match '^40 bursts of [0-9]+ branches, 0 wrong' oracle.txt
+}
+
+run_cases a_counter_triggers_it_in_an_nmi every_cpu_even_if_one_goes_offline \
+	one_cpu_and_one_cgroup bursts_are_true_on_this_kernel

@@ -1,0 +1,90 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash
+# For the tests of perf branch record. Source it after lib/branch.sh.
+
+# record ARGUMENT...: records with the software source, and checks the account.
+record()
+{
+	need_soft_source
+	perf branch record --source soft "$@" 2> record.err || fail "$(cat record.err)"
+	expect_sound_account
+}
+
+# account seen|kept|dropped|TEXT: prints that count from record.err.
+account()
+{
+	case $1 in
+	seen|kept|dropped)
+		sed -nE "s/^Samples:.* ([0-9]+) $1.*/\1/p" record.err ;;
+	*)
+		awk -v text="$1" 'index($0, text) && $2 ~ /%$/ { n += $1 } END { print n + 0 }' \
+			record.err ;;
+	esac
+}
+
+# The counts add up, and perf finds as many samples in the file as were kept.
+expect_sound_account()
+{
+	expect_eq "kept and dropped in: $(cat record.err)" \
+		"$(($(account kept) + $(account dropped)))" "$(account seen)"
+	expect_eq "reasons in: $(cat record.err)" \
+		"$(sed '/^Bursts/,$d' record.err | awk '$2 ~ /%$/ { n += $1 } END { print n + 0 }')" \
+		"$(account dropped)"
+	perf script -i "${1:-perf.data}" -F tid > samples.txt 2> script.err || fail "$(cat script.err)"
+	expect_eq "samples in the file" "$(wc -l < samples.txt)" "$(account kept)"
+}
+
+# Prints each entry of perf.data as FROM TO TYPE, by function.
+named_branches()
+{
+	perf script -F brstacksym 2>/dev/null | tr -s ' ' '\n' |
+		sed -E 's/\+0x[0-9a-f]+//g' | awk -F/ 'NF > 1 { print $1, $2, $7 }'
+}
+
+# calls FROM TO: counts the calls between two functions in perf.data.
+calls()
+{
+	[ branches.txt -nt perf.data ] || named_branches > branches.txt
+	grep -cE "^$1 $2 (IND_)?CALL$" branches.txt || true
+}
+
+# percent PART REST: prints the share of PART in their sum.
+percent()
+{
+	awk -v part="$1" -v rest="$2" 'BEGIN { print part + rest ? 100 * part / (part + rest) : -1 }'
+}
+
+# wait_until COMMAND...
+wait_until()
+{
+	local tries
+
+	for ((tries = 0; tries < 1200; tries++)); do
+		"$@" && return
+		sleep 0.1
+	done
+	fail "gave up waiting for: $*"
+}
+
+is_larger()
+{
+	[ "$(stat -c %s "$1" 2>/dev/null || echo 0)" -gt "$2" ]
+}
+
+# Starts a recording in the background, as $recorder, and waits until it is under way.
+start_recorder()
+{
+	need_soft_source
+	rm -f perf.data
+	perf branch record --source soft "$@" 2> record.err &
+	recorder=$!
+	wait_until test -e perf.data
+}
+
+# finish_recorder [SIGNAL]
+finish_recorder()
+{
+	[ -z "${1:-}" ] || kill "-$1" "$recorder"
+	wait "$recorder" || fail "$(cat record.err)"
+	expect_sound_account
+}
