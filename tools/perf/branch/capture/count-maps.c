@@ -77,7 +77,8 @@ void branch_count_maps__prepare(struct branch_sample_bpf *skel, int nr_cpus,
 	bpf_map__set_max_entries(skel->maps.count_buckets, nr_cpus * rows);
 	bpf_map__set_max_entries(skel->maps.count_rows, all_rows);
 	if (has_stacks)
-		bpf_map__set_max_entries(skel->maps.count_words, all_rows * BRANCH_COUNT_WORDS_PER_ROW);
+		bpf_map__set_max_entries(skel->maps.count_words,
+					 all_rows * BRANCH_COUNT_WORDS_PER_ROW);
 }
 
 static bool map_array(struct mapped *mapped, struct bpf_object *object, const char *name, int prot)
@@ -99,7 +100,8 @@ struct branch_count_maps *branch_count_maps__new(struct bpf_object *object)
 	if (!maps || !map_array(&maps->cpus, object, "count_cpus", PROT_READ | PROT_WRITE) ||
 	    !map_array(&maps->rows, object, "count_rows", PROT_READ) ||
 	    !map_array(&maps->words, object, "count_words", PROT_READ)) {
-		pr_err("Error: cannot map the tables of counts: %m.\nGive a smaller --map-entries.\n");
+		pr_err("Error: cannot map the tables of counts: %m.\n"
+		       "Give a smaller --map-entries.\n");
 		branch_count_maps__delete(maps);
 		return NULL;
 	}
@@ -177,8 +179,8 @@ static int read_stack(const struct branch_count_maps *maps, s32 id, struct ip_ca
 	if (id < 0)
 		return 0;
 	if (bpf_map_lookup_elem(maps->stack_fds[!maps->side], &id, end)) {
-		pr_err("Error: cannot read stack %d from the kernel: %m.\nUse 'perf branch record -g'.\n",
-		       id);
+		pr_err("Error: cannot read stack %d from the kernel: %m.\n"
+		       "Use 'perf branch record -g'.\n", id);
 		return -EIO;
 	}
 	chain->nr += maps->stack_depth;
@@ -196,7 +198,8 @@ static int move_stack(const struct branch_count_maps *maps, const struct branch_
 	words += stack->first_word;
 	chain->nr = min_t(u64, stack->nr_frames, BRANCH_MAX_FRAMES);
 	memcpy(chain->ips, words, chain->nr * sizeof(*words));
-	return read_stack(maps, stack->kernel_id, chain) ?: read_stack(maps, stack->user_id, chain) ?:
+	return read_stack(maps, stack->kernel_id, chain) ?:
+	       read_stack(maps, stack->user_id, chain) ?:
 	       branch_stream__add_stack(stream, row, chain, words + stack->nr_frames);
 }
 

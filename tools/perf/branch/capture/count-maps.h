@@ -45,7 +45,8 @@ void branch_count_maps__change_sides(struct branch_count_maps *maps);
 /* Moves what is in the tables that BPF is not filling to @stream. */
 int branch_count_maps__empty(struct branch_count_maps *maps, struct branch_stream *stream);
 #else
-static inline struct branch_count_maps *branch_count_maps__new(struct bpf_object *object __maybe_unused)
+static inline struct branch_count_maps *
+branch_count_maps__new(struct bpf_object *object __maybe_unused)
 {
 	return NULL;
 }

@@ -15,6 +15,7 @@
 #include "branch/profile/origin.h"
 #include "branch/profile/stream.h"
 #include "util/debug.h"
+#include "util/symbol_conf.h"
 #include "util/synthetic-events.h"
 #include "util/time-utils.h"
 
@@ -147,8 +148,11 @@ static int counts__started(struct branch_sink *sink)
 {
 	struct branch_counts *counts = to_counts(sink);
 	struct branch_watcher *watcher = counts->options.watcher;
-	int fd = -1, err = watcher ? watcher->started(watcher, &fd) : 0;
+	int fd = -1, err;
 
+	/* The capture has looked up its probes. Views must have each function's best name. */
+	symbol_conf.allow_aliases = false;
+	err = watcher ? watcher->started(watcher, &fd) : 0;
 	counts->changed_ns = rdclock();
 	counts->due_ns = counts->changed_ns + interval(counts);
 	return err ?: fd < 0 ? 0 : branch_capture__watch(counts->capture, fd);
@@ -168,7 +172,8 @@ static int empty_old_side(struct branch_counts *counts)
 {
 	struct branch_account account = branch_capture__account(counts->capture);
 	const __u64 *dropped = account.counters.dropped;
-	u64 late = counts->capture->origin & BRANCH_ORIGIN_LATENCY ? LATE_REQUEST_NS : LATE_SAMPLE_NS;
+	bool has_requests = counts->capture->origin & BRANCH_ORIGIN_LATENCY;
+	u64 late = has_requests ? LATE_REQUEST_NS : LATE_SAMPLE_NS;
 	int err = counts->maps ? branch_count_maps__empty(counts->maps, counts->stream) : 0;
 
 	branch_stream__add_drops(counts->stream, &(struct branch_stream_drops){
@@ -208,7 +213,8 @@ static int counts__round(struct branch_sink *sink)
 		return err;
 	update_totals(counts);
 	now = rdclock();
-	if (counts->totals.filling || now >= min_t(u64, counts->due_ns, counts->changed_ns + LONGEST_FILL_NS))
+	if (counts->totals.filling || now >= counts->due_ns ||
+	    now >= counts->changed_ns + LONGEST_FILL_NS)
 		change_sides(counts, now);
 	if (!watcher)
 		return 0;

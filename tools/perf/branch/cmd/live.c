@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Turns the options of -b into a capture whose counts fill a profile. */
 #include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <linux/string.h>
@@ -23,7 +24,8 @@ static int refuse_capture_options(const struct branch_live *live, int argc, cons
 {
 	if (argc) {
 		pr_err("Error: unexpected argument '%s'.\n"
-		       "Name a recording with -i, or give -b to count a command as it runs.\n", argv[0]);
+		       "Name a recording with -i, or give -b to count a command as it runs.\n",
+		       argv[0]);
 		return -EINVAL;
 	}
 	/* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): one is a copy, padding and all. */
@@ -47,7 +49,7 @@ static int refuse_input_options(const struct branch_input *input)
 		advice = "Use -D and --duration.";
 	} else if (input->latency_log) {
 		option = "--latencies";
-		advice = "The log is whole only afterwards, so record with --context and then read that.";
+		advice = "The log is whole only afterwards, so record with --context first.";
 	} else {
 		return 0;
 	}
@@ -163,9 +165,11 @@ static int capture_counts(struct branch_live *live)
 	branch_capture__print_account(&capture);
 	branch_counts__print_account(&counts);
 	if (!err && !branch_capture__account(&capture).counters.seen)
-		pr_warning("Warning: there were no samples. Count for longer, or while the program is busy.\n");
+		pr_warning("Warning: there were no samples. Count for longer, or on a busy task.\n");
 	branch_counts__exit(&counts);
 	live->status = branch_capture__close(&capture);
+	/* From here on, a reader that goes away is no cause for a message. */
+	signal(SIGPIPE, SIG_DFL);
 	return err;
 }
 

@@ -23,7 +23,7 @@ struct branch_live {
 /* For a command that reads no recordings, in place of BRANCH_INPUT_OPTIONS(). */
 #define BRANCH_LIVE_INPUT_OPTIONS(in)								\
 	OPT_CALLBACK(0, "filter", &(in)->filters, "expr",					\
-		     "count only the samples for which this holds", branch_input__parse_filter),	\
+		     "count only the samples that match", branch_input__parse_filter),		\
 	OPT_STRING('C', "cpu", &(in)->reader.cpus, "cpus", "count only on these CPUs"),		\
 	OPT_STRING('n', "name", &(in)->reader.names, "comm[,comm...]",				\
 		   "count only threads with these names"),					\

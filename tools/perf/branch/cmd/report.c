@@ -12,10 +12,11 @@ static int report(struct branch_input *input, struct branch_live *live,
 		  struct branch_report_options *options)
 {
 	u32 needs = branch_report__needs(options);
-	struct branch_profile *profile = branch_input__new_profile(input, branch_needs__want(needs));
+	struct branch_profile *profile;
 	struct branch_analysis *analysis = NULL;
 	int err;
 
+	profile = branch_input__new_profile(input, branch_needs__want(needs));
 	if (profile)
 		analysis = branch_analysis__new(profile, needs, options->path_length, NULL);
 	live->needs_stacks = options->view->needs & BRANCH_NEED_STACKS;

@@ -149,8 +149,8 @@ int branch_cmd_top(int argc, const char **argv)
 	branch_live__init(&live);
 	live.enabled = true;
 	argc = parse_options(argc, argv, options, usage, PARSE_OPT_STOP_AT_NON_OPTION);
-	err = branch_live__check(&live, &input, argc, argv) ?: branch_view_options__check(&top.view) ?:
-	      run(&top, &input, &live);
+	err = branch_live__check(&live, &input, argc, argv) ?:
+	      branch_view_options__check(&top.view) ?: run(&top, &input, &live);
 	status = branch_live__exit(&live, err);
 	branch_input__exit(&input);
 	return status;

@@ -353,7 +353,7 @@ static bool touches_repeat(const struct branch_traits *traits, const struct bran
 	});
 }
 
-/* What resolve_entries() would make of the entry in its sample. Returns why it is dropped, or -1. */
+/* Does to the entry what resolve_entries() would have. Returns why it is dropped, or -1. */
 static int resolve_counted(struct resolver *resolver, const struct branch_count_entry *row,
 			   struct branch_move *move)
 {
@@ -368,7 +368,8 @@ static int resolve_counted(struct resolver *resolver, const struct branch_count_
 		return BRANCH_DROP_REPEAT;
 	if (entry.flags.spec == PERF_BR_SPEC_WRONG_PATH)
 		return BRANCH_DROP_WRONG_PATH;
-	if (!repeat && traits->consecutive && resolve_crossing(resolver, &window, &newer, &next) < 0)
+	if (!repeat && traits->consecutive &&
+	    resolve_crossing(resolver, &window, &newer, &next) < 0)
 		move->next = next.from;
 	return resolve_crossing(resolver, &window, &entry, move);
 }
@@ -377,7 +378,9 @@ int branch_profile__add_entry_row(struct branch_profile *profile, struct branch_
 				  const struct branch_traits *traits,
 				  const struct branch_count_row *row)
 {
-	const struct branch_profile_sample like = { .traits = traits, .pid = row->pid, .time = row->time };
+	const struct branch_profile_sample like = {
+		.traits = traits, .pid = row->pid, .time = row->time,
+	};
 	struct resolver resolver = resolver_for(profile, spaces, &like);
 	const struct branch_count_entry *entry = &row->entry;
 	const struct branch_flags flags = { .value = entry->flags };
@@ -396,6 +399,8 @@ int branch_profile__add_entry_row(struct branch_profile *profile, struct branch_
 		.next = move.next,
 		.count = row->count,
 		.mispredicted = entry->mispredicted,
-		.detail = { entry->predictions, entry->cycles, entry->timed, flags.type, flags.new_type },
+		.detail = {
+			entry->predictions, entry->cycles, entry->timed, flags.type, flags.new_type,
+		},
 	});
 }

@@ -106,7 +106,7 @@ static void apply(int fd, struct branch_binary *binary)
 		return;
 	if (branch_image__open(path, &held))
 		return;
-	/* The file may have been rewritten in place. A view may be using the image that there is. */
+	/* The file may have been rewritten in place. A view may be using the present image. */
 	if (!binary->build_id.size || branch_binary__matches(binary, held)) {
 		if (image) {
 			free(image->path);

@@ -50,7 +50,8 @@ void branch_stream__add_totals(struct branch_stream *stream,
 			       const struct branch_count_table *table);
 
 /* Adds to the profile's account what has been dropped since the last call. */
-void branch_stream__add_drops(struct branch_stream *stream, const struct branch_stream_drops *drops);
+void branch_stream__add_drops(struct branch_stream *stream,
+			      const struct branch_stream_drops *drops);
 
 /* Forgets the tasks that were gone by @time, but not their files. */
 void branch_stream__forget(struct branch_stream *stream, u64 time);

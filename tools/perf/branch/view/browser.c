@@ -104,8 +104,9 @@ static int draw(struct branch_browser *browser)
 
 	if (!rows)
 		return -ENOMEM;
-	scnprintf(title, sizeof(title), " %sby %s, sort %.*s | %s", browser->paused ? "PAUSED | " : "",
-		  browser->options->view->name, length, key, browser->totals);
+	scnprintf(title, sizeof(title), " %sby %s, sort %.*s | %s",
+		  browser->paused ? "PAUSED | " : "", browser->options->view->name, length, key,
+		  browser->totals);
 	branch_screen__draw(title, browser->helping ? help : rows,
 			    *browser->notice ? browser->notice : hints);
 	free(rows);
@@ -121,7 +122,8 @@ static int make_table(struct branch_browser *browser)
 		return err;
 	branch_table__delete(browser->table);
 	browser->table = branch_view__table(options->view, browser->analysis, options->sort);
-	branch_profile__totals(browser->analysis->profile, browser->totals, sizeof(browser->totals));
+	branch_profile__totals(browser->analysis->profile, browser->totals,
+			       sizeof(browser->totals));
 	return browser->table ? 0 : -EINVAL;
 }
 

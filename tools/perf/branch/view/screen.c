@@ -169,7 +169,7 @@ void branch_screen__draw(const char *top, const char *body, const char *bottom)
 	fflush(stdout);
 }
 
-/* Returns the length of the escape sequence that starts the input, and sets *@key if it is known. */
+/* Returns the length of the escape sequence that starts the input, and sets *@key. */
 static size_t decode_sequence(int *key)
 {
 	/* What follows ESC [ or ESC O. */

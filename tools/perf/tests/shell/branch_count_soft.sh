@@ -20,9 +20,7 @@ start()
 # percent JSON-FILE FUNCTION OF-FUNCTION...: calls, as the returns from each function.
 percent()
 {
-	local returns="lambda *names: total(lambda row: row['type'] == 'ret' and row['from']['symbol'] in names)"
-
-	value "$1" "100 * ($returns)('$2') / ($returns)(*'${*:3}'.split())"
+	value "$1" "100 * returns('$2') / returns('${*:3}')"
 }
 
 expect_odds()
@@ -45,7 +43,8 @@ expect_account_adds_up()
 known_odds()
 {
 	start
-	perf branch report -b "${soft[@]}" --json -- "$choices" 40000000 25 > live.json 2> live.err
+	perf branch report -b "${soft[@]}" --json -- "$choices" 40000000 25 \
+		> live.json 2> live.err
 	expect_eq "files" "$(echo *)" "live.err live.json"
 	expect_eq "source" "$(value live.json 'r["source"], r["rows"][0]["cycles"]')" "('soft', None)"
 	expect_odds live.json
@@ -56,8 +55,8 @@ known_odds()
 small_table()
 {
 	start
-	perf branch report -b "${soft[@]}" --map-entries 64 --depth 48 --json -- "$choices" 40000000 25 \
-		> live.json 2> live.err
+	perf branch report -b "${soft[@]}" --map-entries 64 --depth 48 --json -- \
+		"$choices" 40000000 25 > live.json 2> live.err
 	expect_match "sent to user space as the table was full" live.err
 	expect_odds live.json
 	expect_account_adds_up
@@ -104,21 +103,24 @@ filter_and_names()
 	ln -s "$choices" wanted
 	ln -s "$choices" unwanted
 	perf branch report -b "${soft[@]}" -n wanted --filter 'any(to in sym("flush"))' --depth 4 \
-		--json -- sh -c './wanted 40000000 100; ./unwanted 20000000 0' > live.json 2> live.err
+		--json -- sh -c './wanted 40000000 100; ./unwanted 20000000 0' \
+		> live.json 2> live.err
 	expect_account_adds_up
 	expect_range "filtered" "$(value live.json 'r["dropped"]["filter"] / r["samples"]')" 2
-	expect_range "flushes in each sample" \
-		"$(value live.json 'total(lambda row: row["to"]["symbol"] == "flush") / r["samples"]')" 1
+	expect_range "calls of flush" \
+		"$(value live.json 'total(lambda row: row["to"]["symbol"] == "flush")')" \
+		"$(value live.json 'r["samples"]')"
 }
 
 stacks()
 {
 	start
-	perf branch report -b "${soft[@]}" --by stack --json -- "$choices" 20000000 25 > live.json 2> live.err
+	perf branch report -b "${soft[@]}" --by stack --json -- "$choices" 20000000 25 \
+		> live.json 2> live.err
 	expect_eq "samples in user space" "$(counted_in user live.err)" 0
 	expect_eq "samples in stacks" "$(value live.json 'total(bool) - r["samples"]')" 0
 	expect_range "dispatch below main" \
-		"$(value live.json 'total(lambda row: names(row)[:2] == ["dispatch", "main"]) / r["samples"]')" 0.05
+		"$(value live.json 'stacks("^dispatch main") / r["samples"]')" 0.05
 	perf branch export -b "${soft[@]}" --format folded -- "$choices" 20000000 25 > folded
 	expect_match ';main;dispatch [0-9]+$' folded
 }
@@ -139,8 +141,10 @@ every_view()
 # bolt_count PROFILE FUNCTION: the branches to its first byte.
 bolt_count()
 {
-	awk -v to="$(nm "$choices" | awk -v name="$2" '$3 == name { sub(/^0+/, "", $1); print $1 }')" \
-		'$1 == "B" && $3 == to { sum += $4 } END { print sum }' "$1"
+	local to
+
+	to=$(nm "$choices" | awk -v name="$2" '$3 == name { sub(/^0+/, "", $1); print $1 }')
+	awk -v to="$to" '$1 == "B" && $3 == to { sum += $4 } END { print sum }' "$1"
 }
 
 export_for_bolt()
@@ -149,7 +153,23 @@ export_for_bolt()
 	perf branch export -b "${soft[@]}" --format bolt --binary "$choices" -o out -- \
 		"$choices" 40000000 25
 	expect_eq "files" "$(echo *)" out
-	expect_range "percent of rare" $((100 * $(bolt_count out rare) / $(bolt_count out choose))) 22 28
+	expect_range "percent of rare" \
+		$((100 * $(bolt_count out rare) / $(bolt_count out choose))) 22 28
+}
+
+# The C library has several names for each of these.
+aliases_as_in_a_recording()
+{
+	local command=(bash -c 'for ((i = 0; i < 100000; i++)); do :; done')
+	local names='sorted({row["function"]["symbol"] or "" for row in r["rows"]} &
+		{"malloc", "__libc_malloc", "__malloc", "free", "cfree", "__libc_free", "__free"})'
+
+	need_soft_source
+	perf branch report -b "${soft[@]}" --by function --json -- "${command[@]}" > live.json
+	perf branch record "${soft[@]}" -- "${command[@]}"
+	perf branch report --by function --json > file.json
+	expect_match 'malloc' file.json
+	expect_eq "names" "$(value live.json "$names")" "$(value file.json "$names")"
 }
 
 status_of_the_command()
@@ -171,10 +191,11 @@ errors()
 	expect_error 'cannot have 3 rows' perf branch report -b --map-entries 3 -- true
 	expect_error 'bad list of CPUs' perf branch report -b -C x -- true
 	expect_error 'cannot run' perf branch report -b "${soft[@]}" -- ./missing
-	expect_error 'filtered by type' perf branch export -b "${soft[@]}" -j cond --format bolt -- touch ran
+	expect_error 'filtered by type' \
+		perf branch export -b "${soft[@]}" -j cond --format bolt -- touch ran
 	[ ! -e ran ] || fail "the command was run for nothing"
 }
 
 run_cases known_odds small_table running_process_for_a_duration interrupted \
 	program_deleted_before_the_end filter_and_names stacks every_view export_for_bolt \
-	status_of_the_command errors
+	aliases_as_in_a_recording status_of_the_command errors

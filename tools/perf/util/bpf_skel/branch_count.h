@@ -334,7 +334,8 @@ static __always_inline bool branch_count_hardware(struct bpf_perf_event_data *ct
 	if (!state)
 		return false;
 	record = &state->record;
-	size = bpf_read_branch_records(ctx, record->branches, depth * sizeof(record->branches[0]), 0);
+	size = bpf_read_branch_records(ctx, record->branches,
+				       depth * sizeof(record->branches[0]), 0);
 	record->nr_branches = size > 0 ? (__u64)size / sizeof(record->branches[0]) : 0;
 	record->nr_frames = 0;
 	record->ip = PT_REGS_IP(&ctx->regs);

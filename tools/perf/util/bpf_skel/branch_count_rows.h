@@ -116,7 +116,8 @@ __noinline int count_mix_address(struct count_state *state, __u64 address)
 	if (branch_vma_find(&state->search, address))
 		goto mix;
 	vma = &state->search.vma;
-	key = branch_key_mix(branch_vma_file_key(vma), vma->start - (vma->pgoff << COUNT_PAGE_SHIFT));
+	key = branch_key_mix(branch_vma_file_key(vma),
+			     vma->start - (vma->pgoff << COUNT_PAGE_SHIFT));
 	mapping = &state->mappings[BOUNDED(state->nr_mappings++, COUNT_NR_MAPPINGS)];
 	*mapping = (struct count_mapping){ vma->start, vma->end - vma->start, key };
 mix:

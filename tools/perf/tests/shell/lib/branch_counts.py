@@ -2,6 +2,7 @@
 """Makes stacks for count_firer, and picks answers out of a report's JSON."""
 import json
 import random
+import re
 import sys
 
 TYPES = ["COND", "CALL", "RET", "UNCOND", "IND_CALL", "IND"]
@@ -54,10 +55,14 @@ def value(path, expression):
     def total(picks):
         return sum(row["count"] for row in report["rows"] if picks(row))
 
-    def names(row):
-        return [frame["symbol"] or "?" for frame in row["stack"]]
+    def in_stacks(pattern):
+        return total(lambda row: re.search(
+            pattern, " ".join(frame["symbol"] or "?" for frame in row["stack"])))
 
-    print(eval(expression, {"r": report, "total": total, "names": names}))
+    def returns(names):
+        return total(lambda row: row["type"] == "ret" and row["from"]["symbol"] in names.split())
+
+    print(eval(expression, {"r": report, "total": total, "stacks": in_stacks, "returns": returns}))
 
 
 globals()[sys.argv[1]](*sys.argv[2:])

@@ -6,8 +6,8 @@ counts_py=$(dirname "$(realpath "${BASH_SOURCE[0]}")")/branch_counts.py
 
 counts()
 {
-	need python3
-	python3 -B -S "$counts_py" "$@"
+	need /usr/bin/python3
+	/usr/bin/python3 -IBS "$counts_py" "$@"
 }
 
 # value JSON-FILE PYTHON-EXPRESSION
