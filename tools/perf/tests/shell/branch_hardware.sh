@@ -135,7 +135,8 @@ needs_no_privilege()
 	brstacks -f | diff - <(vpmu_stack 32)
 	unprivileged perf branch record -e cycles -- "$(vpmu_firer stacks)"
 	brstacks -f | diff - <(vpmu_stack 32)
-	expect_error 'no permission to record the kernel' unprivileged perf branch record -j k true
+	expect_error 'no permission to record the kernel' \
+		unprivileged perf branch record -j any,k true
 }
 
 falls_back_to_software()
