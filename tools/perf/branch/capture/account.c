@@ -11,6 +11,13 @@ static const struct {
 } drops[BRANCH_NR_DROPS] = {
 	[BRANCH_DROP_FILTER]	  = { "filter", "rejected by the filter" },
 	[BRANCH_DROP_UNDECIDED]	  = { "undecided", "undecided by the filter" },
+	[BRANCH_DROP_FAST]	  = { "fast", "in requests that were not among the slowest" },
+	[BRANCH_DROP_WARM_UP]	  = { "warm_up", "in requests too early to rank" },
+	[BRANCH_DROP_OUTSIDE]	  = { "outside", "outside any request" },
+	[BRANCH_DROP_UNFINISHED]  = { "unfinished", "in requests that never ended" },
+	[BRANCH_DROP_THINNED]	  = { "thinned", "thinned out of long requests" },
+	[BRANCH_DROP_NO_ROOM]	  = { "no_room", "lost for want of room to hold them" },
+	[BRANCH_DROP_CONTEXT]	  = { "context", "with a context that could not be read" },
 	[BRANCH_DROP_KERNEL_MODE] = { "kernel_mode", "in kernel mode" },
 	[BRANCH_DROP_32_BIT]	  = { "32_bit", "in 32-bit code" },
 	[BRANCH_DROP_UNATTACHED]  = { "unattached", "in a thread that started while attaching" },

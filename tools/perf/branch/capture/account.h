@@ -10,6 +10,8 @@
 struct branch_account {
 	struct branch_counters counters;
 	u64 kept;
+	/* Of the samples that BPF has sent, whatever became of them. */
+	u64 bytes_received;
 	u64 throttles;
 	/* Records of mappings and tasks that did not fit in the buffer. */
 	u64 lost_tracking;

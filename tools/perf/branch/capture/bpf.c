@@ -14,6 +14,7 @@
 #include <linux/zalloc.h>
 #include "branch/capture/account.h"
 #include "branch/capture/bpf.h"
+#include "branch/capture/requests.h"
 #include "branch/capture/splice.h"
 #include "branch/lookahead/table.h"
 #include "util/bpf_skel/branch_facts.h"
@@ -194,7 +195,7 @@ static int load(struct branch_bpf *bpf)
 	bpf->skel = branch_sample_bpf__open();
 	if (!bpf->skel)
 		return branch_bpf__load_error(-errno);
-	err = prepare_programs(bpf);
+	err = prepare_programs(bpf) ?: branch_requests__prepare_bpf(bpf->options.requests, bpf->skel);
 	if (err)
 		return err;
 	/* A software sample's ip is where its burst ends. */

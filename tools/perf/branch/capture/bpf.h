@@ -15,6 +15,7 @@
 struct bpf_object;
 struct branch_bpf;
 struct branch_filter;
+struct branch_requests;
 
 enum branch_program {
 	BRANCH_PROGRAM_SOFT	= 1 << 0,
@@ -25,6 +26,7 @@ struct branch_bpf_options {
 	u32 programs;		/* a mask of enum branch_program */
 	const struct branch_filter *filter;	/* or NULL */
 	struct branch_count_options count;
+	struct branch_requests *requests;	/* or NULL */
 	u64 sample_type;
 	u32 depth;
 	u32 types;		/* of a burst: a bit for each PERF_BR_* */

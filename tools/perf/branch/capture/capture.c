@@ -8,6 +8,7 @@
 #include "branch/capture/capture.h"
 #include "branch/capture/events.h"
 #include "branch/capture/filtering.h"
+#include "branch/capture/requests.h"
 #include "branch/capture/sample.h"
 #include "branch/capture/sieve.h"
 #include "branch/capture/source.h"
@@ -70,6 +71,8 @@ static int take_record(void *arg, const struct branch_record *record)
 	struct evsel *evsel = evlist__id2evsel(capture->evlist, record->id);
 
 	evsel = evsel ?: evlist__first(capture->evlist);
+	capture->account.bytes_received += offsetof(struct branch_record, words) +
+		sizeof(u64) * (record->nr_branches * BRANCH_ENTRY_WORDS + record->nr_frames);
 	branch_record__to_sample(record, &evsel->core.attr, capture->scratch);
 	return branch_capture__emit(capture, capture->scratch);
 }
@@ -81,7 +84,8 @@ static int load_bpf(struct branch_capture *capture)
 	if (!options->programs)
 		return 0;
 	options->depth = capture->depth;
-	options->pages = evlist__mmap_size(capture->options->record.mmap_pages) / page_size - 1;
+	if (!options->pages)
+		options->pages = evlist__mmap_size(capture->options->record.mmap_pages) / page_size - 1;
 	options->take = take_record;
 	options->arg = capture;
 	return branch_bpf__load(&capture->bpf, options);
@@ -122,15 +126,18 @@ int branch_capture__open(struct branch_capture *capture, struct branch_capture_o
 	err = branch_source__choose(capture);
 	err = err ?: capture->source->prepare(capture);
 	err = err ?: branch_events__target(capture);
+	err = err ?: branch_requests__resolve(capture);
 	err = err ?: branch_workload__prepare(&capture->workload, capture->evlist,
 					      &options->record.target, options->command,
 					      sink->owns_stdout);
 	err = err ?: branch_events__configure(capture);
+	err = err ?: branch_requests__configure(capture);
 	err = err ?: branch_filtering__check(capture);
 	err = err ?: sink->configure ? sink->configure(sink, capture) : 0;
 	err = err ?: load_bpf(capture);
 	err = err ?: branch_filtering__start(capture);
 	err = err ?: branch_events__open(capture);
+	err = err ?: branch_requests__attach(capture);
 	err = err ?: create_session(capture);
 	return err ?: sink->open ? sink->open(sink, capture) : 0;
 }
@@ -143,6 +150,7 @@ struct branch_account branch_capture__account(const struct branch_capture *captu
 		branch_bpf__count(capture->bpf, &account.counters);
 	else
 		account.counters.seen = account.kept + branch_counters__dropped(&account.counters);
+	branch_requests__count(capture->requests, &account.counters);
 	return account;
 }
 
@@ -163,6 +171,7 @@ int branch_capture__close(struct branch_capture *capture)
 	int status = capture->workload.status;
 
 	branch_workload__exit(&capture->workload);
+	branch_requests__delete(capture->requests);
 	branch_sieve__delete(capture->sieve);
 	perf_session__delete(capture->session);
 	evlist__delete(capture->evlist);

@@ -33,6 +33,9 @@ struct branch_capture {
 	struct branch_bpf_options bpf_options;
 	struct branch_bpf *bpf;	/* NULL if no program is needed */
 	struct branch_sieve *sieve;	/* NULL unless user space has to help the filter */
+	struct branch_requests *requests;	/* NULL without --context and requests */
+	/* The kernel holds samples that are too old for the promise of this round. */
+	bool holds_back;
 
 	/* User space's share: branch_capture__account() adds BPF's. */
 	struct branch_account account;

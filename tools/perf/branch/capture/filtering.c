@@ -4,6 +4,7 @@
 #include "branch/capture/bpf-features.h"
 #include "branch/capture/capture.h"
 #include "branch/capture/filtering.h"
+#include "branch/capture/requests.h"
 #include "branch/capture/sieve.h"
 #include "branch/capture/source.h"
 #include "util/debug.h"
@@ -43,7 +44,7 @@ static const char *why_not_in_kernel(const struct branch_capture *capture, const
 {
 	int err;
 
-	if (!capture->source->kernel_writes)
+	if (!capture->source->kernel_writes || capture->requests)
 		return NULL;
 	err = branch_bpf__try_load() ?: branch_bpf__try_btf(NULL);
 	return err ? branch_bpf__cause(err, remedy) : NULL;
@@ -57,6 +58,7 @@ static int check_source(struct branch_capture *capture, bool in_kernel)
 	struct branch_filter_source source = {
 		.name = capture->source->kernel_writes ? capture->description : "the software source",
 		.facts = (branch_facts__of_attr(&attr) & ~BRANCH_HAS_ENTRIES) | OWNER_FACTS |
+			 branch_requests__facts(capture->requests) |
 			 branch_filtering__entry_facts(capture->source->kernel_writes ? &capture->plan : NULL),
 		.depth = capture->depth,
 	};

@@ -9,6 +9,7 @@
 #include <perf/mmap.h>
 #include "branch/capture/capture.h"
 #include "branch/capture/events.h"
+#include "branch/capture/requests.h"
 #include "branch/capture/source.h"
 #include "branch/capture/tracking.h"
 #include "util/debug.h"
@@ -35,8 +36,9 @@ static void take_kernel_record(struct branch_capture *capture, union perf_event 
 
 	if (event->header.type == PERF_RECORD_THROTTLE)
 		account->throttles++;
-	if (event->header.type == PERF_RECORD_SAMPLE && !capture->source->kernel_writes) {
-		/* BPF never saw it, and it has no branches. */
+	if (event->header.type == PERF_RECORD_SAMPLE &&
+	    (!capture->source->kernel_writes || capture->requests)) {
+		/* BPF never saw it, and it lacks what BPF adds. */
 		account->counters.seen++;
 		account->counters.dropped[BRANCH_DROP_UNATTACHED]++;
 		return;
@@ -202,12 +204,14 @@ int branch_capture__run(struct branch_capture *capture)
 	if (err)
 		return err;
 	do {
+		branch_requests__begin_round(capture);
 		drain(capture);
 	} while (!finish_round(capture) && wait_for_records(&loop));
 
 	/* perf does not know of the events that exec enabled. */
 	evlist__for_each_entry(capture->evlist, evsel)
 		evsel__disable(evsel);
+	branch_requests__stop(capture);
 	if (loop.has_status)
 		fputs("\033[K", stderr);
 	drain(capture);

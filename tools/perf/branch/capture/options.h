@@ -4,6 +4,7 @@
 #define PERF_BRANCH_CAPTURE_OPTIONS_H
 
 #include <linux/types.h>
+#include "branch/capture/request-options.h"
 #include "util/record.h"
 
 struct branch_filter;
@@ -15,6 +16,7 @@ struct branch_capture_options {
 	const struct branch_source *own_source;	/* a command's own, which reads the above */
 	char *events;			/* each -e, joined by commas */
 	struct branch_filter *filter;	/* or NULL */
+	struct branch_request_options requests;
 	const char *cgroups;
 	const char *delay;
 	unsigned int depth;		/* 0 for the source's own */

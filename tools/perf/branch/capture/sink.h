@@ -23,8 +23,8 @@ struct branch_sink {
 	int (*record)(struct branch_sink *sink, const union perf_event *event);
 	/*
 	 * Every buffer has been read, as happens a few times a second. No later
-	 * record is older than the newest one before the previous round. A
-	 * positive result ends the capture in good order.
+	 * record is older than the newest one before the previous round, of
+	 * those without capture->holds_back. A positive result ends the capture in good order.
 	 */
 	int (*round)(struct branch_sink *sink);
 	/* It writes to standard output, so the command's own goes to standard error. */

@@ -6,6 +6,7 @@
 #include "branch/capture/capture.h"
 #include "branch/capture/events.h"
 #include "branch/capture/hw.h"
+#include "branch/capture/sample.h"
 #include "branch/capture/source.h"
 #include "branch/profile/origin.h"
 #include "util/callchain.h"
@@ -16,14 +17,6 @@
 
 #define DEFAULT_FREQUENCY	499
 #define DEFAULT_DEPTH		32
-
-/* What a record from BPF has room for. */
-#define SAMPLE_FIELDS								\
-	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |	\
-	 PERF_SAMPLE_ADDR | PERF_SAMPLE_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD |	\
-	 PERF_SAMPLE_WEIGHT_TYPE | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_TRANSACTION |	\
-	 PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_CGROUP | PERF_SAMPLE_DATA_PAGE_SIZE |	\
-	 PERF_SAMPLE_CODE_PAGE_SIZE)
 
 /* The kinds of branch that each -j filter selects. */
 static const struct {
@@ -117,7 +110,7 @@ static int soft__configure(struct branch_capture *capture, struct evsel *evsel)
 
 	/* BPF walks the stack itself, where the burst ends. */
 	evsel__reset_sample_bit(evsel, CALLCHAIN);
-	if (attr->sample_type & ~SAMPLE_FIELDS) {
+	if (attr->sample_type & ~BRANCH_RECORD_FIELDS) {
 		pr_err("Error: the software source cannot give all that the event '%s' asks for.\n"
 		       "Leave out its terms and the :S modifier.\n", evsel__name(evsel));
 		return -EINVAL;

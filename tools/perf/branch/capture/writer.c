@@ -70,7 +70,7 @@ static int writer__round(struct branch_sink *sink)
 
 	if (!writer->round_has_records)
 		return 0;
-	err = writer->no_rounds ? 0 : writer__record(sink, &round);
+	err = writer->capture->holds_back ? 0 : writer__record(sink, &round);
 	writer->round_has_records = false;
 	return err ?: flush(writer);
 }

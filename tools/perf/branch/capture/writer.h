@@ -10,8 +10,6 @@ struct branch_writer {
 	struct branch_sink sink;
 	struct branch_output output;
 	struct branch_capture *capture;
-	/* Samples may come later than a round allows, so readers must sort the whole file. */
-	bool no_rounds;
 	bool started;
 	bool failed;
 	bool round_has_records;

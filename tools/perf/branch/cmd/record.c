@@ -5,6 +5,8 @@
 #include "branch/capture/writer.h"
 #include "branch/cmd/capture-options.h"
 #include "branch/cmd/commands.h"
+#include "branch/cmd/request-account.h"
+#include "branch/cmd/request-options.h"
 
 /* Returns the exit status. */
 static int record(struct branch_capture_options *options, struct branch_writer *writer)
@@ -16,6 +18,7 @@ static int record(struct branch_capture_options *options, struct branch_writer *
 	err = err ?: branch_capture__run(&capture);
 	err = branch_writer__finish(writer) ?: err;
 	branch_capture__print_account(&capture);
+	branch_requests__print_account(&capture);
 	branch_writer__print_summary(writer);
 	status = branch_capture__close(&capture);
 	return err ? EXIT_FAILURE : status;
@@ -33,6 +36,7 @@ int branch_cmd_record(int argc, const char **argv)
 		OPT_STRING('o', "output", &output, "file", "the file to write, or - for a pipe"),
 		BRANCH_CAPTURE_OPTIONS(&capture),
 		BRANCH_CAPTURE_SHARED_OPTIONS(&capture),
+		BRANCH_REQUEST_OPTIONS(&capture.requests),
 		OPT_END()
 	};
 	struct branch_writer writer;

@@ -4,6 +4,7 @@
 #include "branch_event.h"
 #include "branch_filter_event.h"
 #include "branch_output.h"
+#include "branch_request_sample.h"
 #include "branch_vma.h"
 #ifdef __TARGET_ARCH_x86
 #include "branch_burst.h"
@@ -19,7 +20,7 @@ int branch_soft(struct bpf_perf_event_data *ctx)
 	if (!count || !filter || !emu)
 		return 0;
 	count->seen++;
-	if (!burst_is_possible(count, &ctx->regs))
+	if (!burst_is_possible(count, &ctx->regs) || !branch_request_admits(count, filter))
 		return 0;
 	if (!branch_filter_admits(filter, ctx))
 		return branch_drop(count, BRANCH_DROP_FILTER);
@@ -28,10 +29,10 @@ int branch_soft(struct bpf_perf_event_data *ctx)
 	if (!branch_filter_burst(filter, &emu->record))
 		return branch_drop(count, BRANCH_DROP_FILTER);
 	burst_add_callchain(emu);
-	if (!filter->state.undecided && branch_count_burst(&emu->record))
+	if (!BRANCH_REQUEST_COPIES && !filter->state.undecided && branch_count_burst(&emu->record))
 		return 0;
 	branch_describe_sample(&emu->record, ctx);
-	branch_send(ctx, count, &emu->record);
+	branch_request_send(ctx, count, filter, &emu->record);
 	return 0;
 }
 #endif
@@ -49,8 +50,12 @@ int branch_hw(struct bpf_perf_event_data *ctx)
 	if (!count || !filter)
 		return 0;
 	count->seen++;
+	if (!branch_request_admits(count, filter))
+		return 0;
 	if (!branch_filter_admits(filter, ctx) || !branch_filter_hardware(filter, ctx, hw_depth))
 		return branch_drop(count, BRANCH_DROP_FILTER);
+	if (BRANCH_REQUEST_COPIES)
+		return branch_request_copy(ctx, count, filter, hw_depth);
 	if (!filter->state.undecided && branch_count_hardware(ctx, hw_depth))
 		return 0;
 	return 1;

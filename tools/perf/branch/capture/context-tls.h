@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Works out how BPF is to find a thread-local variable. */
+#ifndef PERF_BRANCH_CAPTURE_CONTEXT_TLS_H
+#define PERF_BRANCH_CAPTURE_CONTEXT_TLS_H
+
+struct branch_context;
+struct branch_probe_scope;
+struct branch_probe_variable;
+
+/* Sets the context's file, and its place but for the size and the code. Prints its own error. */
+int branch_context__place_tls(struct branch_context *context, const char *name,
+			      const struct branch_probe_variable *variable,
+			      const struct branch_probe_scope *scope);
+
+#endif /* PERF_BRANCH_CAPTURE_CONTEXT_TLS_H */

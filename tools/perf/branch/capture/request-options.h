@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What the user said about contexts and requests. */
+#ifndef PERF_BRANCH_CAPTURE_REQUEST_OPTIONS_H
+#define PERF_BRANCH_CAPTURE_REQUEST_OPTIONS_H
+
+#include <linux/types.h>
+
+/* Each is NULL or 0 if it was not given. */
+struct branch_request_options {
+	const char *context;
+	const char *function;
+	const char *begin, *end;
+	u32 slowest;		/* out of BRANCH_REQUEST_ALL */
+	u64 memory;		/* for held samples, in bytes */
+};
+
+#endif /* PERF_BRANCH_CAPTURE_REQUEST_OPTIONS_H */

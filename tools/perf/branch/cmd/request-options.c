@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Parses the values of --slowest and --request-memory. */
+#include <stdlib.h>
+#include <string.h>
+#include "branch/cmd/request-options.h"
+#include "util/bpf_skel/branch_request.h"
+#include "util/debug.h"
+#include "util/string2.h"
+
+/* The kernel's limit for an array map. */
+#define MAX_MEMORY	(4LL << 30)
+
+int branch_request_options__parse_slowest(const struct option *opt, const char *text, int unset)
+{
+	double share;
+	char *end;
+
+	if (unset)
+		return -1;
+	share = strtod(text, &end) * BRANCH_REQUEST_ALL / 100;
+	if ((!*end || !strcmp(end, "%")) && share >= 0.999 && share <= BRANCH_REQUEST_ALL) {
+		*(u32 *)opt->value = share + 0.5;
+		return 0;
+	}
+	pr_err("Error: bad percentage '%s'.\nGive --slowest 0.0001%% to 100%%, such as 1%%.\n", text);
+	exit(EXIT_FAILURE);
+}
+
+int branch_request_options__parse_memory(const struct option *opt, const char *text, int unset)
+{
+	s64 bytes;
+
+	if (unset)
+		return -1;
+	bytes = perf_atoll(text);
+	if (bytes > 0 && bytes <= MAX_MEMORY) {
+		*(u64 *)opt->value = bytes;
+		return 0;
+	}
+	pr_err("Error: bad size '%s'.\nGive --request-memory a size up to 4G, such as 64M.\n", text);
+	exit(EXIT_FAILURE);
+}
