@@ -8,9 +8,17 @@ LLVM_STRIP ?= $(shell command -v llvm-strip-19 || echo llvm-strip)
 JOBS ?= $(shell nproc)
 # More settings for perf's own Makefile, such as DEBUG=1.
 PERF_FLAGS ?=
+prefix ?= /usr/local
+DESTDIR ?=
 export KERNEL_SRC CLANG
 
 BUILD := $(CURDIR)/build
+MANUAL := $(BUILD)/man/perf-branch.1
+
+# Any perf runs a program of this name as "perf branch".
+INSTALLED_PROGRAM = "$(DESTDIR)$(prefix)/bin/perf-branch"
+INSTALLED_MANUAL = "$(DESTDIR)$(prefix)/share/man/man1/perf-branch.1"
+INSTALLED_COMPLETION = "$(DESTDIR)$(prefix)/share/bash-completion/completions/perf-branch"
 
 # Parts of perf that perf branch has no use for. Leaving them out keeps the
 # binary's libraries the same on every machine.
@@ -20,7 +28,7 @@ PERF_MAKE = $(MAKE) --no-print-directory -C $(BUILD)/src/tools/perf -f Makefile.
 	    -j$(JOBS) O=$(BUILD)/obj CLANG=$(CLANG) LLVM_STRIP=$(LLVM_STRIP) \
 	    PYTHON=python3 $(PERF_OFF:%=NO_%=1) BRANCH_COMPLETE=1 $(PERF_FLAGS)
 
-.PHONY: all run test lint bench fuzz clean
+.PHONY: all run test lint bench fuzz man install uninstall deb patch check-patch clean
 
 all:
 	@scripts/deps.sh --check build
@@ -36,7 +44,7 @@ run:
 
 # ONLY=WORD narrows test, bench and fuzz to the items that WORD names.
 test:
-	@scripts/deps.sh build test guest
+	@scripts/deps.sh build test guest man package
 	@$(MAKE) --no-print-directory all
 	@scripts/test.sh $(ONLY)
 
@@ -54,6 +62,42 @@ fuzz:
 	@scripts/deps.sh build test
 	@$(MAKE) --no-print-directory all
 	@tools/testing/perf-branch/fuzz/run.sh $(ONLY)
+
+man: all
+	@scripts/deps.sh man
+	@mkdir -p $(BUILD)/man
+	@$(MAKE) --no-print-directory $(MANUAL)
+
+# perf's own rule would not know of the parts that the page includes.
+$(MANUAL): $(wildcard tools/perf/Documentation/*.txt)
+	@rm -f $(basename $@).*
+	@$(MAKE) --no-print-directory -C $(BUILD)/src/tools/perf/Documentation \
+		OUTPUT=$(BUILD)/man/ $@
+
+install:
+	@scripts/deps.sh build
+	@$(MAKE) --no-print-directory man
+	install -D -s -m 755 $(BUILD)/obj/perf $(INSTALLED_PROGRAM)
+	install -D -m 644 $(MANUAL) $(INSTALLED_MANUAL)
+	install -D -m 644 tools/perf/perf-branch-completion.sh $(INSTALLED_COMPLETION)
+
+uninstall:
+	rm -f $(INSTALLED_PROGRAM) $(INSTALLED_MANUAL) $(INSTALLED_COMPLETION)
+
+deb:
+	@scripts/deps.sh package
+	@rm -rf $(BUILD)/deb
+	@$(MAKE) --no-print-directory install prefix=/usr DESTDIR=$(BUILD)/deb/root
+	@scripts/deb.sh
+
+patch:
+	@scripts/deps.sh build package
+	@scripts/graft.sh $(BUILD)/src
+	@scripts/patch.sh
+
+check-patch: patch
+	@scripts/deps.sh check-patch
+	@scripts/check-patch.sh
 
 clean:
 	rm -rf $(BUILD)

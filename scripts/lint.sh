@@ -30,10 +30,7 @@ check()
 
 none='^$'
 tests='^tools/(perf/tests|testing)/'
-# Advice about kernel-only helpers, which user-space tools and BPF do not have.
-# Tables are made with macros that no parentheses can enclose.
-ignore=PREFER_KERNEL_TYPES,STRCPY,STRLCPY,STRNCPY,SSCANF_TO_KSTRTO,VOLATILE
-ignore+=,COMPLEX_MACRO,ENOSYS,PREFER_DEFINED_ATTRIBUTE_MACRO
+ignore=$(grep -v '^#' scripts/checkpatch-ignore.txt | paste -sd,)
 checkpatch=(perl build/src/scripts/checkpatch.pl --no-tree --terse --no-summary --show-types -f)
 
 check checkpatch '\.(c|h|cc)$' "$none" -P "$(nproc)" -n 8 "${checkpatch[@]}" --ignore "$ignore"

@@ -136,7 +136,7 @@ five_hundred_threads()
 expect_named()
 {
 	expect_range "samples in work()" "$(perf script -F ip,sym | grep -c ' work$')" "$1"
-	expect_eq "samples outside any mapping" "$(perf script -F ip,dso | grep -c unknown)" 0
+	expect_eq "samples outside any mapping" "$(perf script -F ip,dso | grep unknown | wc -l)" 0
 }
 
 five_thousand_short_processes()

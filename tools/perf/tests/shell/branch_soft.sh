@@ -23,20 +23,27 @@ known_odds_come_out()
 check_rewrite()
 {
 	record -F $((4000 / slowdown)) -- "$app" "$1" "$2" $(($3 / slowdown))
-	# Each line is the caller of the code, and where the code then jumped.
-	paste -d ' ' <(perf script -F brstack | tr -s ' ' '\n' | cut -d/ -f1,2) \
-		     <(perf script -F brstacksym | tr -s ' ' '\n' | cut -d+ -f1) |
-		awk '$1 ~ /\/0x10000000$/ && jump { print $2, jump }
-		     { jump = $1 ~ /^0x10000000\// ? substr($1, 20) : "" }' > pairs.txt
+	# Each line is the caller of the code, by objdump's call sites, and where the code jumped.
+	objdump -d "$app" | awk '/>:$/ { name = $2 } /call +\*/ { print "0x" $1, name }' |
+		tr -d ':<>' > sites.txt
+	perf script -F brstack | awk 'NR == FNR { callers[$1] = $2; next }
+		{
+			for (i = 1; i < NF; i++) {
+				split($i, jump, "/")
+				split($(i + 1), call, "/")
+				if (jump[1] == "0x10000000")
+					print callers[call[1]], substr(jump[2], 9)
+			}
+		}' sites.txt - > pairs.txt
 	[ -n "${4:-}" ] || expect_range "calls of the code with $*" "$(wc -l < pairs.txt)" 20
-	expect_eq "old code with $*" "$(grep -cvxE 'run_near 10|run_far 20' pairs.txt)" 0
+	expect_eq "old code with $*" "$(grep -vxE 'run_near 10|run_far 20' pairs.txt | wc -l)" 0
 }
 
 rewritten_code_is_never_stale()
 {
 	local app
 
-	app=$(workload rewrite)
+	app=$(workload rewrite -no-pie)
 	check_rewrite protect 10000 3000
 	# Here the stores fall inside the bursts.
 	check_rewrite alias 4 500000 any

@@ -1,0 +1,53 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""What the benchmarks of profile quality share: the SQLite program, BOLT and valgrind."""
+import re
+import subprocess
+from pathlib import Path
+from typing import Sequence
+
+from measure import run
+
+HERE = Path(__file__).resolve().parent
+LLVM = Path(subprocess.check_output(["llvm-config-19", "--bindir"], text=True).strip())
+BOLT_FLAGS = ["-reorder-blocks=ext-tsp", "-reorder-functions=cdsort", "-split-functions",
+              "-split-all-cold", "-icf=1"]
+LIBRARY = "./library"
+
+
+def build_library() -> None:
+    run(["cc", "-O2", "-no-pie", "-Wl,--emit-relocs", HERE / "library.c", "-l:libsqlite3.a",
+         "-lm", "-o", LIBRARY])
+
+
+def exact_profile(name: str, arguments: Sequence[object]) -> Path:
+    """Counts every branch, by BOLT's instrumentation."""
+    profile = Path(name + ".fdata").resolve()
+    run([LLVM / "llvm-bolt", LIBRARY, "-instrument", f"-instrumentation-file={profile}",
+         "-o", "instrumented"])
+    run(["./instrumented", *arguments])
+    return profile
+
+
+def sampled_profile(name: str, arguments: Sequence[object], options: Sequence[object]) -> Path:
+    """Records the program with perf branch, and converts the export to BOLT's own format."""
+    run(["perf", "branch", "record", "-o", name + ".data", *options, "--", LIBRARY, *arguments])
+    run(["perf", "branch", "export", "-i", name + ".data", "--format", "bolt",
+         "--binary", LIBRARY, "-o", name + ".txt"])
+    run([LLVM / "perf2bolt", LIBRARY, "--pa", "-p", name + ".txt", "-o", name + ".fdata"])
+    return Path(name + ".fdata")
+
+
+def bolt(profile: Path) -> str:
+    program = "./" + profile.stem + ".bolted"
+    run([LLVM / "llvm-bolt", LIBRARY, "-data", profile, "-o", program, *BOLT_FLAGS])
+    return program
+
+
+def simulate(command: Sequence[object]) -> tuple[int, int]:
+    """Taken jumps and instruction-cache misses under valgrind, which do not vary with load."""
+    log = run(["valgrind", "--tool=callgrind", "--cache-sim=yes", "--I1=32768,8,64",
+               "--collect-jumps=yes", "--dump-instr=yes", "--callgrind-out-file=callgrind.out",
+               *command]).stderr
+    taken = re.findall(r"^(?:jump|jcnd)=(\d+)", Path("callgrind.out").read_text(), re.M)
+    misses = re.findall(r"I1 +misses: +([\d,]+)", log)[0]
+    return sum(map(int, taken)), int(misses.replace(",", ""))
