@@ -166,8 +166,8 @@ static int keep_fd(struct branch_uprobes *uprobes, int fd)
 	return 0;
 }
 
-/* Opens the event on each thread that is still there. */
-static int open_event(struct branch_uprobes *uprobes, struct perf_event_attr *attr)
+/* Opens the event on the threads that are still there, up to @most of them. */
+static int open_event(struct branch_uprobes *uprobes, struct perf_event_attr *attr, size_t most)
 {
 	enum rlimit_action limit = NO_CHANGE;
 	size_t before = uprobes->nr_fds;
@@ -180,6 +180,8 @@ static int open_event(struct branch_uprobes *uprobes, struct perf_event_attr *at
 		pid_t tid = perf_thread_map__pid(uprobes->threads, i);
 		int fd;
 
+		if (uprobes->nr_fds - before == most)
+			break;
 		do {
 			fd = sys_perf_event_open(attr, tid, tid < 0 ? 0 : -1, -1, PERF_FLAG_FD_CLOEXEC);
 		} while (fd < 0 && errno == EMFILE && rlimit__increase_nofile(&limit));
@@ -210,9 +212,9 @@ static int anchor(struct branch_uprobes *uprobes)
 	if (!uprobes->inherit || uprobes->is_anchored)
 		return 0;
 	uprobes->is_anchored = true;
-	err = open_event(uprobes, &attr);
+	err = open_event(uprobes, &attr, SIZE_MAX);
 	attr.inherit = 0;
-	return err == -EINVAL ? open_event(uprobes, &attr) : err;
+	return err == -EINVAL ? open_event(uprobes, &attr, SIZE_MAX) : err;
 }
 
 static int attach(struct branch_uprobes *uprobes, const struct branch_uprobe_group *group)
@@ -224,10 +226,15 @@ static int attach(struct branch_uprobes *uprobes, const struct branch_uprobe_gro
 	if (id < 0)
 		return id;
 	attr.config = id;
-	err = anchor(uprobes) ?: open_event(uprobes, &attr);
+	err = anchor(uprobes) ?: open_event(uprobes, &attr, SIZE_MAX);
+	/*
+	 * The program goes to the definition, so once serves every thread. Its event must not
+	 * be inherited: the first copy to be freed would take the program away from all.
+	 */
+	attr.inherit = 0;
+	err = err ?: open_event(uprobes, &attr, 1);
 	if (err)
 		return err;
-	/* The program belongs to the definition, so once serves every thread. */
 	link = bpf_link_create(group->program_fd, uprobes->fds[uprobes->nr_fds - 1], BPF_PERF_EVENT,
 			       &options);
 	return link < 0 ? link : keep_fd(uprobes, link);

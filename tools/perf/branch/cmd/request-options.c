@@ -5,10 +5,10 @@
 #include "branch/cmd/request-options.h"
 #include "util/bpf_skel/branch_request.h"
 #include "util/debug.h"
-#include "util/string2.h"
+#include "util/units.h"
 
 /* The kernel's limit for an array map. */
-#define MAX_MEMORY	(4LL << 30)
+#define MAX_MEMORY	0xffffffffUL
 
 int branch_request_options__parse_slowest(const struct option *opt, const char *text, int unset)
 {
@@ -28,15 +28,18 @@ int branch_request_options__parse_slowest(const struct option *opt, const char *
 
 int branch_request_options__parse_memory(const struct option *opt, const char *text, int unset)
 {
-	s64 bytes;
+	static struct parse_tag units[] = {
+		{ 'B', 1 }, { 'K', 1 << 10 }, { 'M', 1 << 20 }, { 'G', 1 << 30 }, { 0 }
+	};
+	unsigned long bytes;
 
 	if (unset)
 		return -1;
-	bytes = perf_atoll(text);
-	if (bytes > 0 && bytes <= MAX_MEMORY) {
+	bytes = parse_tag_value(text, units);
+	if (bytes && bytes < MAX_MEMORY) {
 		*(u64 *)opt->value = bytes;
 		return 0;
 	}
-	pr_err("Error: bad size '%s'.\nGive --request-memory a size up to 4G, such as 64M.\n", text);
+	pr_err("Error: bad size '%s'.\nGive --request-memory a size under 4G, such as 64M.\n", text);
 	exit(EXIT_FAILURE);
 }

@@ -279,17 +279,11 @@ bad_options_are_refused()
 	[ ! -e perf.data ] || fail "a refused capture left a file"
 }
 
-first_change()
-{
-	perf branch diff "$@" --split 'latency > 5ms' --by function > diff.out
-	grep -oE -m1 '(slow|common)_path' diff.out
-}
-
 diff_names_the_slow_path()
 {
 	setup
 	serve "${call[@]}" -F 1999 -- "$server" plain 3000
-	expect_eq "first in $(first_change; cat diff.out)" "$(first_change)" slow_path
+	expect_eq "first change" "$(first_change 5ms)" slow_path
 	perf branch report --html page.html
 	expect_match 'p99' page.html
 }
@@ -299,7 +293,7 @@ log_takes_the_place_of_probes()
 	setup
 	serve -F 1999 -- "$server" plain 3000
 	awk 'BEGIN { print "id,latency_ns" } { print "0x" $1 "," $6 - $3 }' log > latencies.csv
-	expect_eq "first change" "$(first_change --latencies latencies.csv)" slow_path
+	expect_eq "first change" "$(first_change 5ms --latencies latencies.csv)" slow_path
 	perf branch report --by context --latencies latencies.csv --top 5 > contexts
 	grep -qE "$(awk '$2 { printf "%s%s|%s", bar, $1, "0x" $1; bar = "|" }' log)" contexts ||
 		grep -qE "$(awk '$2 { print "0x" $1 }' log | xargs printf '%d\n' | paste -sd'|')" contexts ||

@@ -61,3 +61,10 @@ sample_bytes()
 	done
 	echo "$total"
 }
+
+# first_change LATENCY [OPTION...]: prints the function that diff names first.
+first_change()
+{
+	perf branch diff --split "latency > $1" --by function "${@:2}" > diff.out
+	grep -oE -m1 '(slow|common)_path|between_requests' diff.out
+}
