@@ -12,6 +12,7 @@
 #include "branch/capture/sample.h"
 #include "branch/capture/sieve.h"
 #include "branch/capture/source.h"
+#include "branch/capture/tracking.h"
 #include "util/debug.h"
 #include "util/event.h"
 #include "util/session.h"
@@ -94,12 +95,17 @@ static int load_bpf(struct branch_capture *capture)
 static int create_session(struct branch_capture *capture)
 {
 	struct perf_session *session;
+	bool restricted;
 
 	symbol_conf.allow_aliases = true;
 	if (symbol__init(NULL))
 		return branch_capture__no_memory();
 	perf_tool__init(&capture->tool, /*ordered_events=*/false);
+	/* Unless it takes kallsyms for hidden, perf reads it, which is a third of the start-up. */
+	restricted = symbol_conf.kptr_restrict;
+	symbol_conf.kptr_restrict |= !branch_tracking__sees_kernel(capture->evlist);
 	session = perf_session__new(NULL, &capture->tool);
+	symbol_conf.kptr_restrict = restricted;
 	if (IS_ERR(session))
 		return branch_capture__no_memory();
 	capture->session = session;

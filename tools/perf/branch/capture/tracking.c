@@ -19,7 +19,7 @@ static int emit(const struct perf_tool *tool, union perf_event *event,
 }
 
 /* Even a user-mode event may have branches that the kernel took. */
-static bool sees_kernel(struct evlist *evlist)
+bool branch_tracking__sees_kernel(struct evlist *evlist)
 {
 	struct evsel *evsel;
 
@@ -38,7 +38,7 @@ int branch_tracking__describe(struct branch_capture *capture)
 	struct evlist *evlist = capture->evlist;
 	struct perf_tool *tool = &capture->tool;
 
-	if (sees_kernel(evlist) &&
+	if (branch_tracking__sees_kernel(evlist) &&
 	    (perf_event__synthesize_kernel_mmap(tool, emit, machine) < 0 ||
 	     perf_event__synthesize_modules(tool, emit, machine) < 0) && !capture->sink_err)
 		pr_warning("Warning: the kernel's addresses are hidden, so its code will have no names. See kernel.kptr_restrict.\n");
