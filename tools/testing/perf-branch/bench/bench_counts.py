@@ -6,25 +6,30 @@ import re
 import statistics
 import subprocess
 import sys
-from typing import Callable, NamedTuple, Sequence
+from typing import Callable, NamedTuple
 
 from measure import Run, interleave, paired_ratio, row, run
 
 STOCK = os.environ.get("PERF_BRANCH_STOCK") or "perf"
 CAPTURE = ["--source", "soft", "-e", "cpu-clock:u", "-F", "10000"]
-SECONDS = int(os.environ.get("PERF_BRANCH_BENCH_SECONDS", "30"))
+# Of the workload's CPU time, so that a busy machine gives as many samples.
+SECONDS = 20
 ROUNDS = 3
 CPU_TARGET = 0.1
 FLAT = 1.1
 # An interpreter has some thousands of hot edges, as a server has.
 PROGRAM = """
-import json, re, textwrap
+import json, re, sys, textwrap, time
 data = {str(n): [n, n / 7, "word " * (n % 9)] for n in range(300)}
-while True:
+while time.process_time() < float(sys.argv[1]):
     text = json.dumps(json.loads(json.dumps(data)), sort_keys=True, indent=1)
     sorted(re.findall(r"\\w+", textwrap.fill(text[:2000])))
 """
-SHORT_LIVES = "while :; do /bin/ls /usr/bin > /dev/null; done"
+SHORT_LIVES = """
+import os, subprocess, sys
+while sum(os.times()[:4]) < float(sys.argv[1]):
+    subprocess.run(["ls", "/usr/bin"], stdout=subprocess.DEVNULL)
+"""
 
 
 class Cost(NamedTuple):
@@ -43,23 +48,22 @@ def kept(result: Run) -> int:
     return int(found[1])
 
 
-def watch(action: str, command: Sequence[str], seconds: float) -> Run:
+def watch(action: str, program: str, seconds: float) -> Run:
     """The workload is not the tool's child, so none of its time or memory is the tool's."""
-    with subprocess.Popen(command) as workload:
+    with subprocess.Popen([sys.executable, "-c", program, str(seconds)]) as workload:
         try:
-            return run(["perf", "branch", *action.split(), *CAPTURE, "-p", workload.pid,
-                        "--duration", seconds])
+            return run(["perf", "branch", *action.split(), *CAPTURE, "-p", workload.pid])
         finally:
             workload.kill()
 
 
 def count() -> Cost:
-    result = watch("report -b", [sys.executable, "-c", PROGRAM], SECONDS)
+    result = watch("report -b", PROGRAM, SECONDS)
     return Cost(result.user, kept(result))
 
 
 def record_and_report() -> Cost:
-    recorded = watch("record", [sys.executable, "-c", PROGRAM], SECONDS)
+    recorded = watch("record", PROGRAM, SECONDS)
     reported = run([STOCK, "report", "-b", "--stdio"])
     os.unlink("perf.data")
     return Cost(recorded.user + reported.user, kept(recorded))
@@ -80,17 +84,17 @@ def compare_cpu() -> None:
     row("control: report -b against itself", f"{paired_ratio(each['ours'], each['control']):.2f}x")
 
 
-def compare_memory(what: str, command: Sequence[str]) -> None:
-    short, long = (watch("report -b", command, seconds).rss_mb
-                   for seconds in (SECONDS / 5, SECONDS * 2))
+def compare_memory(what: str, program: str) -> None:
+    short, long = (watch("report -b", program, seconds).rss_mb
+                   for seconds in (SECONDS / 10, SECONDS))
     row(f"peak memory, ten times longer: {what}",
         f"{long / short:.2f}x ({short:.0f}, {long:.0f} MB)", f"<= {FLAT}x", long / short <= FLAT)
 
 
 def main() -> None:
     compare_cpu()
-    compare_memory("one process", [sys.executable, "-c", PROGRAM])
-    compare_memory("short-lived ones", ["sh", "-c", SHORT_LIVES])
+    compare_memory("one process", PROGRAM)
+    compare_memory("short-lived ones", SHORT_LIVES)
 
 
 if __name__ == "__main__":
