@@ -37,8 +37,8 @@ expect_known_odds()
 	expect_range "percentage of calls to often()" $((100 * often / (often + seldom))) 70 80
 	expect_range "returns for 100 calls" \
 		$((100 * $(grep -c '^often dispatch ' edges.txt) / often)) 70 130
-	expect_eq "branches that the program does not have" \
-		"$(grep -cE '^(main (often|seldom)|often (main|seldom)|seldom (main|often))' edges.txt)" 0
+	! grep -E '^(main (often|seldom)|often (main|seldom)|seldom (main|often))' edges.txt ||
+		fail "the program has no such branches"
 }
 
 gives_the_known_odds()
