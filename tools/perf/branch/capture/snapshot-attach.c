@@ -82,7 +82,7 @@ static int load_copy(struct branch_probes *probes, const struct branch_point *po
 
 	if (module < 0)
 		return module;
-	fd = bpf_prog_load(BPF_PROG_TYPE_TRACING, "snapshot_fentry", "GPL",
+	fd = bpf_prog_load(BPF_PROG_TYPE_TRACING, "snapshot_trace", "GPL",
 			   bpf_program__insns(program), bpf_program__insn_cnt(program), &options);
 	if (point->module)
 		close(module);

@@ -20,7 +20,7 @@ enum runtime {
 static int visit_symbol(void *arg, const struct branch_probe_symbol *symbol)
 {
 	static const char * const unwinders[] = {
-		"__gxx_personality_v0", "__cxa_throw", "rust_eh_personality", "_Unwind_RaiseException",
+		"__gxx_personality_v0", "__cxa_throw", "rust_eh_personality",
 	};
 	enum runtime *runtime = arg;
 
@@ -28,7 +28,10 @@ static int visit_symbol(void *arg, const struct branch_probe_symbol *symbol)
 		if (strstarts(symbol->name, unwinders[i]))
 			*runtime = RUNTIME_UNWINDS;
 	}
-	/* The second is there even in a stripped program that uses C. */
+	/* Every static program defines this one. */
+	if (!symbol->is_defined && strstarts(symbol->name, "_Unwind_RaiseException"))
+		*runtime = RUNTIME_UNWINDS;
+	/* The last is there even in a stripped program that uses C. */
 	if (!strcmp(symbol->name, "runtime.goexit") || !strcmp(symbol->name, "runtime.main") ||
 	    !strcmp(symbol->name, "_cgo_topofstack"))
 		*runtime = RUNTIME_GO;

@@ -247,7 +247,7 @@ static int print_frames(const struct printing *printing)
 			fprintf(out, "  %s\n", text.buf);
 	}
 	strbuf_release(&text);
-	return err ? branch_view__no_memory() : 0;
+	return err ? branch_memory__exhausted() : 0;
 }
 
 static int print_text(struct printing *printing)
@@ -329,7 +329,7 @@ int branch_snapshot_view__print(struct branch_snapshot_view *view,
 	view->symbols = view->symbols ?: branch_symbols__new(view->binaries);
 	view->lines = view->lines ?: branch_lines__new(view->binaries);
 	if (!view->symbols || !view->lines)
-		return branch_view__no_memory();
+		return branch_memory__exhausted();
 	memcpy(printing.columns, all_columns, sizeof(all_columns));
 	printing.table = branch_table__new(printing.columns);
 	err = printing.table ? add_rows(&printing, !view->json) : -ENOMEM;

@@ -27,14 +27,12 @@ int snapshot_enter(void *ctx)
 {
 	__u32 number = bpf_get_attach_cookie(ctx);
 	const struct branch_snapshot_plan *plan = snapshot_plan(number);
-	struct snapshot_call call = snapshot_call(ctx, number, 0);
+	__u64 context = snapshot_context(ctx);
+	struct snapshot_call call = snapshot_call(context, number, 0);
 	struct snapshot_arguments arguments = {};
-	__u64 context;
 
 	if (!plan)
 		return 0;
-	/* A function takes no pointer for a number, so the verifier must lose sight of it. */
-	bpf_probe_read_kernel(&context, sizeof(context), &(void *){ ctx });
 	for (int i = 0; i < BRANCH_NR_ARGS; i++)
 		snapshot_read(context, &plan->values[BRANCH_VALUE_ARG1 + i], &arguments.values[i]);
 	bpf_map_update_elem(&calls, &call, &arguments, BPF_ANY);
@@ -84,18 +82,28 @@ int snapshot_unpatch(struct emu *emu, __u64 start);
 
 _Static_assert(BRANCH_PATCH_ALIGN == EMU_WINDOW_SIZE, "a patch serves one window of code");
 
+/* The emulator has just found this mapping. Asking it again would take too deep a stack. */
+__noinline int snapshot_region(struct emu *emu, __u64 address)
+{
+	for (__u32 i = 0; emu && i < EMU_NR_REGIONS; i++) {
+		const struct branch_vma *vma = &emu->regions[i].vma;
+
+		if (address - vma->start < vma->end - vma->start)
+			return i;
+	}
+	return 0;
+}
+
 /* Takes our breakpoints out of the window of code that was copied from @start. */
 __noinline int snapshot_unpatch(struct emu *emu, __u64 start)
 {
 	const struct branch_patch *patch;
 	const struct branch_vma *vma;
 	struct branch_patch_key key;
-	int region;
 
-	region = emu ? emu_find_region(emu, start) : -1;
-	if (region < 0 || !emu)
+	if (!emu)
 		return 0;
-	vma = &emu_region(emu, region)->vma;
+	vma = &emu_region(emu, snapshot_region(emu, start))->vma;
 	key.file = branch_vma_file_key(vma);
 	key.offset = start - vma->start + vma->pgoff * EMU_PAGE_SIZE;
 	patch = bpf_map_lookup_elem(&patches, &key);
@@ -134,7 +142,7 @@ int snapshot_ahead(struct pt_regs *regs)
 		if (snapshot_passes(snapshot.slot, snapshot.count))
 			snapshot_send(&snapshot, regs);
 	}
-	snapshot_finish(&snapshot);
+	snapshot_release(snapshot.slot);
 	return 0;
 }
 #endif /* __TARGET_ARCH_x86 */

@@ -67,8 +67,6 @@ struct snapshot_slot {
 	bool in_machinery;
 	bool is_user;
 	__u64 trampoline_page;
-	/* The address of the program's context. */
-	__u64 context;
 	struct branch_filter_state filter;
 	struct branch_snapshot_hit hit;
 };
@@ -135,7 +133,18 @@ __noinline int snapshot_take_slot(void)
 	return -1;
 }
 
-/* The context is read by address, so that the same code loads as any type of program. */
+/*
+ * The context is read by address, so that the same code loads as any type of program. A
+ * function takes no pointer for a number, so the verifier must lose sight of it.
+ */
+static __always_inline __u64 snapshot_context(void *ctx)
+{
+	__u64 address;
+
+	bpf_probe_read_kernel(&address, sizeof(address), &ctx);
+	return address;
+}
+
 static __always_inline __u64 snapshot_context_word(__u64 context, __u64 offset)
 {
 	__u64 word;
@@ -174,35 +183,35 @@ __noinline int snapshot_read(__u64 context, const struct branch_operand *operand
 	return true;
 }
 
-/* Fills in the hit's ip and values, and the same facts. */
-__noinline int snapshot_read_values(struct snapshot_slot *slot,
-				    const struct branch_snapshot_plan *plan)
+/* Fills in the hit's ip and values. */
+__noinline int snapshot_read_values(__u64 context, const struct branch_snapshot_plan *plan,
+				    struct branch_snapshot_hit *hit)
 {
 	__u32 known = 0;
 
-	if (!slot || !plan)
+	if (!plan || !hit)
 		return 0;
-	snapshot_read(slot->context, &plan->ip, &slot->hit.record.ip);
+	snapshot_read(context, &plan->ip, &hit->record.ip);
 	for (int i = 0; i < BRANCH_NR_VALUES; i++)
-		known |= (snapshot_read(slot->context, &plan->values[i], &slot->hit.values[i]) & 1) << i;
-	slot->hit.known = known;
+		known |= (snapshot_read(context, &plan->values[i], &hit->values[i]) & 1) << i;
+	hit->known = known;
 	return 0;
 }
 
-static __always_inline struct snapshot_call snapshot_call(void *ctx, __u32 plan, __u64 popped)
+static __always_inline struct snapshot_call snapshot_call(__u64 context, __u32 plan, __u64 popped)
 {
 	return (struct snapshot_call) {
-		.stack_pointer = snapshot_context_word((__u64)ctx, BRANCH_RSP) - popped,
+		.stack_pointer = snapshot_context_word(context, BRANCH_RSP) - popped,
 		.tid = bpf_get_current_pid_tgid(),
 		.plan = plan,
 	};
 }
 
 /* Takes back what was noted at the entry of the call that is returning. */
-static __always_inline bool snapshot_recall(void *ctx, __u32 plan, __u64 popped,
+static __always_inline bool snapshot_recall(__u64 context, __u32 plan, __u64 popped,
 					    struct snapshot_arguments *arguments)
 {
-	struct snapshot_call call = snapshot_call(ctx, plan, popped);
+	struct snapshot_call call = snapshot_call(context, plan, popped);
 	const struct snapshot_arguments *noted = bpf_map_lookup_elem(&calls, &call);
 
 	if (!noted)
@@ -212,10 +221,10 @@ static __always_inline bool snapshot_recall(void *ctx, __u32 plan, __u64 popped,
 	return true;
 }
 
-static __always_inline void snapshot_finish(struct snapshot *snapshot)
+static __always_inline void snapshot_release(struct snapshot_slot *slot)
 {
 	barrier();
-	FRESH(snapshot->slot->taken) = 0;
+	FRESH(slot->taken) = 0;
 }
 
 /* Returns whether the filter may keep the hit, by all that is known without its branches. */
@@ -240,41 +249,50 @@ __noinline int snapshot_admits(struct snapshot_slot *slot, struct branch_counter
 	return branch_filter_early(&slot->filter.facts) || branch_drop(count, BRANCH_DROP_FILTER);
 }
 
-/* Returns whether the hit is worth its branches. If so, end with snapshot_finish(). */
-static __always_inline bool snapshot_begin(struct snapshot *snapshot, void *ctx)
+/* Returns the number of the slot that holds the hit if it is worth its branches, or else -1. */
+__noinline int snapshot_prepare(__u64 context, __u64 cookie)
 {
-	__u64 cookie = bpf_get_attach_cookie(ctx);
 	const struct branch_snapshot_plan *plan = snapshot_plan(cookie);
 	struct snapshot_arguments arguments = {};
 	struct snapshot_slot *slot;
 	bool recalled;
+	int number;
 
 	if (!plan)
-		return false;
-	recalled = plan->notes_entry && snapshot_recall(ctx, cookie, plan->popped, &arguments);
+		return -1;
+	recalled = plan->notes_entry && snapshot_recall(context, cookie, plan->popped, &arguments);
 	if (!recalled && cookie & BRANCH_SNAPSHOT_SHARED_EXIT)
-		return false;
-
-	snapshot->plan = plan;
-	snapshot->number = snapshot_take_slot();
-	snapshot->slot = slot = bpf_map_lookup_elem(&slots, &snapshot->number);
-	snapshot->count = bpf_map_lookup_elem(&counters, &snapshot->number);
-	if (!slot || !snapshot->count) {
+		return -1;
+	number = snapshot_take_slot();
+	slot = bpf_map_lookup_elem(&slots, &number);
+	if (!slot) {
 		__sync_fetch_and_add(&slotless, 1);
-		return false;
+		return -1;
 	}
 
-	slot->context = (__u64)ctx;
 	slot->hit.plan = cookie;
-	snapshot_read_values(slot, plan);
+	snapshot_read_values(context, plan, &slot->hit);
 	if (recalled)
 		__builtin_memcpy(slot->hit.values + BRANCH_VALUE_ARG1, &arguments, sizeof(arguments));
 	else if (plan->notes_entry)
 		slot->hit.known &= ~ARG_VALUES;
-	if (snapshot_admits(slot, snapshot->count))
-		return true;
-	snapshot_finish(snapshot);
-	return false;
+	if (snapshot_admits(slot, bpf_map_lookup_elem(&counters, &number)))
+		return number;
+	snapshot_release(slot);
+	return -1;
+}
+
+/* Returns whether the hit is worth its branches. If so, release its slot in the end. */
+static __always_inline bool snapshot_begin(struct snapshot *snapshot, void *ctx)
+{
+	__u64 cookie = bpf_get_attach_cookie(ctx);
+	__u32 plan = cookie;
+
+	snapshot->number = snapshot_prepare(snapshot_context(ctx), cookie);
+	snapshot->slot = bpf_map_lookup_elem(&slots, &snapshot->number);
+	snapshot->count = bpf_map_lookup_elem(&counters, &snapshot->number);
+	snapshot->plan = bpf_map_lookup_elem(&plans, &plan);
+	return snapshot->slot && snapshot->count && snapshot->plan;
 }
 
 /* Returns whether the filter, now that it has the branches too, lets the hit through. */

@@ -146,16 +146,14 @@ static __always_inline void snapshot_add_frames(struct branch_record *record, vo
 static __always_inline void snapshot_add_details(struct snapshot *snapshot, void *ctx)
 {
 	struct branch_snapshot_hit *hit = &snapshot->slot->hit;
-	__u64 size = snapshot->plan->raw_size;
+	__u64 size = BOUNDED(snapshot->plan->raw_size, 2 * BRANCH_SNAPSHOT_MAX_RAW);
 
 	if (hw_frames && !snapshot->plan->is_user)
 		snapshot_add_frames(&hit->record, ctx, PERF_CONTEXT_KERNEL, 0);
 	if (hw_frames)
 		snapshot_add_frames(&hit->record, ctx, PERF_CONTEXT_USER, BPF_F_USER_STACK);
 	hit->raw_size = 0;
-	barrier_var(size);
-	if (size && size <= BRANCH_SNAPSHOT_MAX_RAW &&
-	    !bpf_probe_read_kernel(snapshot_free_words(&hit->record), size, ctx))
+	if (size && !bpf_probe_read_kernel(snapshot_free_words(&hit->record), size, ctx))
 		hit->raw_size = size;
 }
 
@@ -185,7 +183,7 @@ static __always_inline void snapshot_hardware(void *ctx)
 		snapshot_add_details(&snapshot, ctx);
 		snapshot_send(&snapshot, ctx);
 	}
-	snapshot_finish(&snapshot);
+	snapshot_release(snapshot.slot);
 }
 
 #endif /* UTIL_BPF_SKEL_BRANCH_SNAPSHOT_HW_H */
