@@ -101,7 +101,9 @@ static int counts__configure(struct branch_sink *sink, struct branch_capture *ca
 	u32 what = branch_stream__wants(counts->stream), stacks = 0;
 	bool is_hardware = capture->source->kernel_writes;
 
-	if (counts->options.whole_samples || (is_hardware && !can_count_hardware(capture)))
+	/* A request's samples are held until its end, and a context belongs to one sample. */
+	if (counts->options.whole_samples || capture->requests ||
+	    (is_hardware && !can_count_hardware(capture)))
 		return 0;
 	if ((what & BRANCH_COUNT_STACKS) && is_hardware)
 		stacks = configure_hardware_stacks(capture);
@@ -168,19 +170,27 @@ static void update_totals(struct branch_counts *counts)
 	counts->capture->account.kept += counts->totals.counted - before;
 }
 
-static int empty_old_side(struct branch_counts *counts)
+static void update_drops(struct branch_counts *counts)
 {
 	struct branch_account account = branch_capture__account(counts->capture);
 	const __u64 *dropped = account.counters.dropped;
+	struct branch_stream_drops drops = {
+		.lost = dropped[BRANCH_DROP_BUFFER] + dropped[BRANCH_DROP_NO_ROOM],
+		.undecided = dropped[BRANCH_DROP_UNDECIDED],
+	};
+
+	for (int why = BRANCH_DROP_FILTER; why <= BRANCH_DROP_LAST_CHOSEN; why++)
+		drops.filtered += why == BRANCH_DROP_UNDECIDED ? 0 : dropped[why];
+	branch_stream__add_drops(counts->stream, &drops);
+}
+
+static int empty_old_side(struct branch_counts *counts)
+{
 	bool has_requests = counts->capture->origin & BRANCH_ORIGIN_LATENCY;
 	u64 late = has_requests ? LATE_REQUEST_NS : LATE_SAMPLE_NS;
 	int err = counts->maps ? branch_count_maps__empty(counts->maps, counts->stream) : 0;
 
-	branch_stream__add_drops(counts->stream, &(struct branch_stream_drops){
-		.lost = dropped[BRANCH_DROP_BUFFER],
-		.filtered = dropped[BRANCH_DROP_FILTER],
-		.undecided = dropped[BRANCH_DROP_UNDECIDED],
-	});
+	update_drops(counts);
 	/* By the change before this one, as the clock runs on while we are stopped. */
 	branch_stream__forget(counts->stream, counts->emptied_ns - min(counts->emptied_ns, late));
 	counts->emptied_ns = counts->changed_ns;

@@ -8,6 +8,7 @@
 #include <perf/cpumap.h>
 #include "branch/capture/capture.h"
 #include "branch/cmd/live.h"
+#include "branch/cmd/request-account.h"
 #include "branch/filter/filter.h"
 #include "branch/profile/stream.h"
 #include "util/cpumap.h"
@@ -164,6 +165,7 @@ static int capture_counts(struct branch_live *live)
 	err = err ?: branch_counts__finish(&counts);
 	branch_capture__print_account(&capture);
 	branch_counts__print_account(&counts);
+	branch_requests__print_account(&capture);
 	if (!err && !branch_capture__account(&capture).counters.seen)
 		pr_warning("Warning: there were no samples. Count for longer, or on a busy task.\n");
 	branch_counts__exit(&counts);

@@ -6,6 +6,7 @@
 #include "branch/capture/counts.h"
 #include "branch/cmd/capture-options.h"
 #include "branch/cmd/input-options.h"
+#include "branch/cmd/request-options.h"
 
 struct branch_live {
 	bool enabled;
@@ -33,6 +34,7 @@ struct branch_live {
 
 #define BRANCH_COUNT_OPTIONS(live)								\
 	BRANCH_CAPTURE_OPTIONS(&(live)->capture),						\
+	BRANCH_REQUEST_OPTIONS(&(live)->capture.requests),					\
 	OPT_UINTEGER(0, "map-entries", &(live)->counts.rows,					\
 		     "the rows in each CPU's table of counts"),					\
 	OPT_BOOLEAN('q', "quiet", &quiet, "print no progress or account of the capture")

@@ -186,7 +186,7 @@ colliding_and_deep_stacks()
 
 	start
 	for route in {l,r}{l,r}{l,r}{l,r}{l,r}{l,r} "$(printf 'l%.0s' {1..70})"; do
-		printf '%s\n' "route $route" "repeat=2 ip=@0"
+		printf '%s\n' "route $route" "repeat=2 ip=@0 @8/@0"
 	done > script
 	LIVE="--map-entries 64" both_ways "$user -g" "--by stack" "${fire[@]}"
 	expect_match "[1-9][0-9]*  sent to user space as the stack's id collided" live.err
@@ -199,8 +199,9 @@ without_bpf()
 	need setpriv
 	start
 	echo "repeat=3 @8/@0" > script
+	set_paranoid 2
 	setpriv --bounding-set -bpf,-sys_admin perf branch report -b -e cycles:u --json \
-		-- "${fire[@]}" > live.json 2> live.err
+		-- "${fire[@]}" > live.json 2> live.err || fail "$(cat live.err)"
 	expect_match "^Warning: counting in user space" live.err
 	expect_eq "count" "$(from_symbol live.json landing)" 3
 }

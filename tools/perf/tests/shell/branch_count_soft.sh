@@ -172,6 +172,18 @@ aliases_as_in_a_recording()
 	expect_eq "names" "$(value live.json "$names")" "$(value file.json "$names")"
 }
 
+slow_requests()
+{
+	need_soft_source
+	perf branch report -b "${soft[@]}" --context request_id --request handle_request \
+		--filter 'latency > 50ms' --by context --json -- \
+		"$(workload requests)" plain 60 10 80 > live.json 2> live.err
+	expect_account_adds_up
+	expect_range "requests" "$(value live.json 'len(r["rows"])')" 6
+	expect_range "least latency" \
+		"$(value live.json 'min(row["latency_ns"] for row in r["rows"])')" 50000000
+}
+
 status_of_the_command()
 {
 	local status=0
@@ -198,4 +210,4 @@ errors()
 
 run_cases known_odds small_table running_process_for_a_duration interrupted \
 	program_deleted_before_the_end filter_and_names stacks every_view export_for_bolt \
-	aliases_as_in_a_recording status_of_the_command errors
+	aliases_as_in_a_recording slow_requests status_of_the_command errors

@@ -78,6 +78,8 @@ def compare_cpu() -> None:
         user = statistics.median(cost.user for cost in costs[name])
         samples = statistics.median(cost.samples for cost in costs[name])
         row(f"user CPU: {title}", f"{user:.2f} s, {samples:.0f} samples")
+    row("user CPU: report -b's start-up, which is included",
+        f"{run(['perf', 'branch', 'report', '-b', *CAPTURE, 'true']).user:.2f} s")
     ratio = paired_ratio(each["ours"], each["peer"])
     row("user CPU for each sample, against that", f"{ratio:.3f}x", f"<= {CPU_TARGET}x",
         ratio <= CPU_TARGET)
