@@ -3,10 +3,12 @@
 """How close the software source's profile is to exact counts, on SQLite."""
 from collections import Counter, defaultdict
 from pathlib import Path
+from typing import Callable, Iterable
 
-from measure import row
-from optimise import build_library, exact_profile, sampled_profile
+from measure import row, run
+from optimise import LIBRARY, LLVM, build_library, exact_profile, sampled_profile
 
+Burst = list[tuple[int, int]]
 Site = tuple[str, str]
 ARGUMENTS = [400000, 1, 0]
 
@@ -40,18 +42,53 @@ def compare(exact: dict[Site, Counter[str]], ours: dict[Site, Counter[str]]) -> 
     return 100 * error / weight, 100 * covered, overlap
 
 
+def reweighed(bursts: Iterable[Burst], weigh: Callable[[Burst], float]) -> Path:
+    """A profile in which each burst, oldest branch first, counts as much as weigh() says."""
+    counts: dict[str, float] = defaultdict(float)
+    for burst in bursts:
+        inside = [(source * (source < 1 << 32), to * (to < 1 << 32)) for source, to in burst]
+        weight = 100 * weigh(burst) if burst else 0
+        for source, to in inside:
+            counts[f"B {source:x} {to:x} {{}} 0\n"] += weight
+        for (_, start), (end, _) in zip(inside, inside[1:]):
+            counts[f"F {start:x} {end:x} {{}}\n"] += weight
+    Path("weighed.txt").write_text("".join(line.format(round(n)) for line, n in counts.items()))
+    run([LLVM / "perf2bolt", LIBRARY, "--pa", "-p", "weighed.txt", "-o", "weighed.fdata"])
+    return Path("weighed.fdata")
+
+
+def try_corrections(exact: dict[Site, Counter[str]]) -> None:
+    """Ways to undo a timer's liking for slow code, on the same bursts of 128."""
+    text = run(["perf", "script", "-i", "soft.data", "-F", "brstack"], keep_stdout=True).stdout
+    bursts = [[(int(entry.split("/")[0], 16), int(entry.split("/")[1], 16))
+               for entry in reversed(line.split())] for line in text.splitlines()]
+    corrections: dict[str, tuple[int, Callable[[Burst], float]]] = {
+        "none": (0, lambda burst: 1),
+        "skip 96 branches": (96, lambda burst: 1),
+        "weigh by 1 / bytes run": (0, lambda burst: 30 * len(burst) / (
+            14 * len(burst) + sum(b[0] - a[1] for a, b in zip(burst, burst[1:])))),
+        "weigh by 1 / cache lines": (0, lambda burst: len(burst) / (
+            len(burst) + len({to >> 6 for _, to in burst}))),
+    }
+    for name, (skip, weigh) in corrections.items():
+        profile = reweighed((burst[skip:skip + 32] for burst in bursts), weigh)
+        error, _, overlap = compare(exact, read_edges(profile))
+        row(f"correction: {name}", f"{error:.1f} points, overlap {overlap:.2f}")
+
+
 def main() -> None:
     build_library()
     exact = read_edges(exact_profile("exact", ARGUMENTS))
     error, _, overlap = compare(exact, read_edges(exact_profile("other", [400000, 2, 0])))
     row("control: exact counts of another input", f"{error:.1f} points, overlap {overlap:.2f}")
     for name, options in [("defaults", []), ("5000 Hz", ["-F", 5000]),
-                          ("depth 128", ["--depth", 128]), ("depth 512", ["--depth", 512])]:
+                          ("depth 128", ["--depth", 128])]:
         ours = read_edges(sampled_profile("soft", ARGUMENTS, ["--source", "soft", *options]))
         error, covered, overlap = compare(exact, ours)
         row(f"probability error, {name}", f"{error:.1f} points",
             *(() if options else ("at most 4", error <= 4)))
         row(f"edge overlap, {name}", f"{overlap:.2f}; {covered:.1f}% covered")
+    try_corrections(exact)
 
 
 main()
