@@ -26,7 +26,8 @@ PERF_OFF := LIBPYTHON LIBPERL LIBLLVM JVMTI SLANG LIBUNWIND LIBNUMA LIBCRYPTO \
 	    LIBBABELTRACE LIBPFM4 CAPSTONE LIBDEBUGINFOD LIBAUDIT SHELLCHECK
 PERF_MAKE = $(MAKE) --no-print-directory -C $(BUILD)/src/tools/perf -f Makefile.perf \
 	    -j$(JOBS) O=$(BUILD)/obj CLANG=$(CLANG) LLVM_STRIP=$(LLVM_STRIP) \
-	    PYTHON=python3 $(PERF_OFF:%=NO_%=1) BRANCH_COMPLETE=1 $(PERF_FLAGS)
+	    prefix=/usr DESTDIR= PYTHON=python3 \
+	    $(PERF_OFF:%=NO_%=1) BRANCH_COMPLETE=1 $(PERF_FLAGS)
 
 .PHONY: all run test lint bench fuzz man install uninstall deb patch check-patch clean
 
@@ -68,10 +69,11 @@ man: all
 	@mkdir -p $(BUILD)/man
 	@$(MAKE) --no-print-directory $(MANUAL)
 
-# perf's own rule would not know of the parts that the page includes.
+# perf's own rule would not know of the parts that the page includes. Debian's
+# asciidoc runs the first python3 on PATH, and works only with Debian's.
 $(MANUAL): $(wildcard tools/perf/Documentation/*.txt)
 	@rm -f $(basename $@).*
-	@$(MAKE) --no-print-directory -C $(BUILD)/src/tools/perf/Documentation \
+	@PATH=/usr/bin:$$PATH $(MAKE) --no-print-directory -C $(BUILD)/src/tools/perf/Documentation \
 		OUTPUT=$(BUILD)/man/ $@
 
 install:

@@ -2,19 +2,44 @@
 /* The records that the kernel does not write: what was there at the start, and the losses. */
 #include <errno.h>
 #include <string.h>
+#include <sys/mman.h>
 #include "branch/capture/capture.h"
 #include "branch/capture/events.h"
 #include "branch/capture/source.h"
 #include "branch/capture/tracking.h"
+#include "util/build-id.h"
 #include "util/debug.h"
 #include "util/event.h"
 #include "util/sample.h"
 #include "util/session.h"
+#include "util/symbol.h"
 #include "util/synthetic-events.h"
+
+/* perf reads a build id by the file's name, which a deleted file no longer has. */
+static void add_build_id(struct perf_record_mmap2 *map)
+{
+	char path[PATH_MAX];
+	struct build_id id;
+
+	if ((map->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) || !(map->prot & PROT_EXEC) ||
+	    !strstr(map->filename, " (deleted)"))
+		return;
+	snprintf(path, sizeof(path), "/proc/%u/map_files/%" PRI_lx64 "-%" PRI_lx64, map->pid,
+		 map->start, map->start + map->len);
+	if (filename__read_build_id(path, &id) <= 0)
+		return;
+	memcpy(map->build_id, id.data, sizeof(map->build_id));
+	map->build_id_size = id.size;
+	map->__reserved_1 = 0;
+	map->__reserved_2 = 0;
+	map->header.misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
+}
 
 static int emit(const struct perf_tool *tool, union perf_event *event,
 		struct perf_sample *sample __maybe_unused, struct machine *machine __maybe_unused)
 {
+	if (event->header.type == PERF_RECORD_MMAP2)
+		add_build_id(&event->mmap2);
 	return branch_capture__emit(container_of(tool, struct branch_capture, tool), event);
 }
 

@@ -50,6 +50,7 @@ completions()
 {
 	local COMP_WORDS=(perf-branch "$@") COMP_CWORD=$# COMPREPLY
 
+	trap - ERR
 	_perf_branch ./perf-branch "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"
 	echo "${COMPREPLY[*]}"
 }
