@@ -16,6 +16,7 @@ static int read_sides(struct branch_input *input, struct branch_profile * const 
 	if (input->reader.split) {
 		options->names[0] = "the other samples";
 		options->names[1] = input->reader.split;
+		options->is_split = true;
 		input->reader.rest = profiles[0];
 		return branch_input__read(input, NULL, profiles[1]);
 	}

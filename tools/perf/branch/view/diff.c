@@ -14,6 +14,8 @@
 #include "util/debug.h"
 
 #define ORDER	"impact,score,change,count_b,place,to"
+/* What the chosen samples do is the answer; what they do less only makes room for it. */
+#define SPLIT_ORDER	"gained," ORDER
 
 static const struct comparison {
 	const char *name;
@@ -44,6 +46,7 @@ static const char * const kind_names[] = {
 	BRANCH_COLUMN("score", "Score", REAL, BRANCH_COLUMN_OPTIONAL),		\
 	BRANCH_COLUMN("impact", NULL, REAL),					\
 	BRANCH_COLUMN("significant", NULL, FLAG),				\
+	BRANCH_COLUMN("gained", NULL, FLAG),					\
 	BRANCH_COLUMN("kind", NULL, TEXT),					\
 	BRANCH_COLUMN("measure", "What", TEXT),					\
 	BRANCH_COLUMN("place", "Where", PLACE),					\
@@ -121,6 +124,8 @@ static int add_row(struct branch_table *table, const struct branch_analysis *ana
 		branch_cell__real(change->score),
 		branch_cell__real(change->impact),
 		branch_cell__flag(change->impact > 0),
+		branch_cell__flag(change->impact > 0 &&
+				  (b.real > a.real || change->kind == BRANCH_CHANGE_DIRECTION)),
 		branch_cell__text(change->whole_binary ? "unnamed" : kind_names[change->kind]),
 		branch_cell__text(change->kind == BRANCH_CHANGE_DIRECTION ? "taken" : "share"),
 	};
@@ -144,7 +149,7 @@ static struct branch_table *make_table(const struct diff *diff, bool all)
 		if (change->compared && (all || change->impact > 0))
 			err = add_row(table, diff->sides[0], change);
 	}
-	if (err || branch_table__sort(table, ORDER) ||
+	if (err || branch_table__sort(table, diff->options->is_split ? SPLIT_ORDER : ORDER) ||
 	    (diff->options->sort && branch_table__sort(table, diff->options->sort))) {
 		branch_table__delete(table);
 		return NULL;

@@ -13,6 +13,8 @@ struct branch_diff_options {
 	unsigned int top;
 	/* Text and pages also get the rows that are not significant, as JSON always does. */
 	bool all;
+	/* B is a chosen part of the samples, and A the rest. */
+	bool is_split;
 	bool json;
 	const char *html;
 };

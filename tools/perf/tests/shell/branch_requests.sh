@@ -273,7 +273,7 @@ bad_options_are_refused()
 	expect_error '-d, or' "${record[@]}" --context request_id -d "$server"
 	expect_error 'plain function' "${record[@]}" --request work%return "$server"
 	expect_error 'in the kernel' "${record[@]}" --request kernel:schedule "$server"
-	expect_error 'handle_requests' "${record[@]}" --request handle_requests "$server"
+	expect_error 'handle_reqest' "${record[@]}" --request handle_reqest "$server"
 	expect_error "cannot give 'latency'" "${record[@]}" --context request_id "${slow[@]}" "$server"
 	expect_error "cannot give 'ctx'" "${record[@]}" "${call[@]}" --filter 'ctx == 1' "$server"
 	[ ! -e perf.data ] || fail "a refused capture left a file"
@@ -288,6 +288,25 @@ diff_names_the_slow_path()
 	expect_match 'p99' page.html
 }
 
+# There, the fast requests' one function loses more than any of the slow ones' gains.
+guide_works_on_the_example()
+{
+	local source=$tests_dir/../../testing/perf-branch/examples/server.c
+
+	need_soft_source
+	[ -f "$source" ] || skip "the example server is not installed"
+	cc -O2 -g -pthread -o server "$source"
+	serve "${call[@]}" -F 2999 -- ./server -n 3000
+	expect_eq "requests ended" "$ended" 3000
+	perf branch diff --split 'latency > 2ms' --by function --top 1 > diff.out
+	expect_match 'sort_rows|scan_table|format_rows' diff.out
+
+	serve -F 2999 -- ./server -n 1000 -l latencies.csv
+	perf branch export --latencies latencies.csv --filter 'latency > 2ms' --format bolt \
+		--binary server -o slow.preagg
+	expect_match '^B ' slow.preagg
+}
+
 log_takes_the_place_of_probes()
 {
 	setup
@@ -295,9 +314,8 @@ log_takes_the_place_of_probes()
 	awk 'BEGIN { print "id,latency_ns" } { print "0x" $1 "," $6 - $3 }' log > latencies.csv
 	expect_eq "first change" "$(first_change 5ms --latencies latencies.csv)" slow_path
 	perf branch report --by context --latencies latencies.csv --top 5 > contexts
-	grep -qE "$(awk '$2 { printf "%s%s|%s", bar, $1, "0x" $1; bar = "|" }' log)" contexts ||
-		grep -qE "$(awk '$2 { print "0x" $1 }' log | xargs printf '%d\n' | paste -sd'|')" contexts ||
-		fail "no slow request in $(cat contexts)"
+	expect_match "$(awk '$2 { print "0x" $1, "0x" $1 }' log | xargs printf '%x|%d\n' |
+			paste -sd'|')" contexts
 }
 
 run_cases keeps_only_slow_requests stock_perf_resolves_threads_that_exited \
@@ -307,4 +325,5 @@ run_cases keeps_only_slow_requests stock_perf_resolves_threads_that_exited \
 	requests_that_never_end_are_counted threads_that_exit_give_their_room_back \
 	long_request_is_thinned_evenly attaches_in_mid_request follows_forked_workers \
 	leaves_other_processes_alone exceptions_pass_unharmed go_is_refused \
-	bad_options_are_refused diff_names_the_slow_path log_takes_the_place_of_probes
+	bad_options_are_refused diff_names_the_slow_path guide_works_on_the_example \
+	log_takes_the_place_of_probes
