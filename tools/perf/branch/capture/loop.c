@@ -36,6 +36,8 @@ static void take_kernel_record(struct branch_capture *capture, union perf_event 
 
 	if (event->header.type == PERF_RECORD_THROTTLE)
 		account->throttles++;
+	if (event->header.type == PERF_RECORD_LOST && !capture->source->kernel_writes)
+		account->lost_tracking += event->lost.lost;
 	if (event->header.type == PERF_RECORD_SAMPLE &&
 	    (!capture->source->kernel_writes || capture->requests)) {
 		/* BPF never saw it, and it lacks what BPF adds. */

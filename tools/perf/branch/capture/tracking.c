@@ -115,10 +115,13 @@ int branch_tracking__losses(struct branch_capture *capture)
 		chosen += dropped[why];
 	emit_lost(capture, evsel, chosen, PERF_RECORD_MISC_LOST_SAMPLES_BPF);
 
+	/* Otherwise the buffers hold only tracking records, and the loop has summed their losses. */
+	if (!capture->source->kernel_writes)
+		return capture->sink_err;
 	evlist__for_each_entry(capture->evlist, evsel) {
 		u64 lost = branch_events__lost(evsel);
 
-		if (evsel__is_dummy_event(evsel) || !capture->source->kernel_writes) {
+		if (evsel__is_dummy_event(evsel)) {
 			capture->account.lost_tracking += lost;
 		} else {
 			capture->account.counters.dropped[BRANCH_DROP_BUFFER] += lost;
