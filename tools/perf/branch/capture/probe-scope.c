@@ -241,7 +241,7 @@ static bool find_linker(const char *program, char linker[PATH_MAX])
 static int add_command_libraries(struct branch_probe_scope *scope, const char *program)
 {
 	char linker[PATH_MAX], real[PATH_MAX], *line = NULL;
-	const char *argv[] = { linker, "--list", program, NULL };
+	const char *argv[4] = { linker, "--list", program, NULL };
 	struct child_process child = { .argv = argv, .out = -1, .no_stdin = 1, .no_stderr = 1 };
 	const struct branch_probe_file *file;
 	size_t size;

@@ -71,6 +71,7 @@ static int load_copy(struct branch_probes *probes, const struct branch_point *po
 {
 	const struct bpf_program *program = probes->skel->progs.snapshot_probe;
 	int module = point->module ? open_module_btf(point->module) : 0, fd;
+
 	LIBBPF_OPTS(bpf_prog_load_opts, options,
 		    .expected_attach_type = type,
 		    .attach_btf_id = point->btf_id,
@@ -91,9 +92,9 @@ static int load_copy(struct branch_probes *probes, const struct branch_point *po
 
 static int attach_fentry(struct branch_probes *probes, u32 number)
 {
+	LIBBPF_OPTS(bpf_link_create_opts, options, .tracing.cookie = number);
 	const struct branch_point *point = &probes->points->points[number];
 	enum bpf_attach_type type = point->spec->is_return ? BPF_TRACE_FEXIT : BPF_TRACE_FENTRY;
-	LIBBPF_OPTS(bpf_link_create_opts, options, .tracing.cookie = number);
 	struct branch_snapshot_plan plan = point->plan;
 	struct branch_fentry fentry;
 
@@ -147,9 +148,9 @@ static int attach_function(struct branch_probes *probes, u32 number)
 
 static int attach_tracepoint(struct branch_probes *probes, u32 number)
 {
+	LIBBPF_OPTS(bpf_tracepoint_opts, options, .bpf_cookie = number);
 	const struct branch_point *point = &probes->points->points[number];
 	const char *system = strchr(point->name, ':') + 1, *event = strchr(system, ':') + 1;
-	LIBBPF_OPTS(bpf_tracepoint_opts, options, .bpf_cookie = number);
 	char name[NAME_MAX];
 
 	scnprintf(name, sizeof(name), "%.*s", (int)(event - 1 - system), system);

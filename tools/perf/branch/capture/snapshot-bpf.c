@@ -168,7 +168,9 @@ static int keep_functions(void *arg, struct bpf_program *program,
 static u64 identify(struct branch_probes *probes, const void *address)
 {
 	struct branch_identity identity = { .addr = (uintptr_t)address };
-	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &identity, .ctx_size_in = sizeof(identity));
+	struct bpf_test_run_opts run = {
+		.sz = sizeof(run), .ctx_in = &identity, .ctx_size_in = sizeof(identity),
+	};
 
 	bpf_prog_test_run_opts(bpf_program__fd(probes->skel->progs.snapshot_identify), &run);
 	return identity.file_key;

@@ -3,58 +3,12 @@
 #include <elf.h>
 #include <errno.h>
 #include <string.h>
-#include <linux/bits.h>
 #include <linux/kernel.h>
-#include <linux/string.h>
 #include "branch/capture/capture.h"
+#include "branch/capture/probe-returns.h"
 #include "branch/capture/snapshot-points.h"
 #include "branch/profile/image.h"
 #include "util/string2.h"
-
-enum runtime {
-	RUNTIME_PLAIN,
-	RUNTIME_UNWINDS,
-	RUNTIME_GO,
-};
-
-static int visit_symbol(void *arg, const struct branch_probe_symbol *symbol)
-{
-	static const char * const unwinders[] = {
-		"__gxx_personality_v0", "__cxa_throw", "rust_eh_personality",
-	};
-	enum runtime *runtime = arg;
-
-	for (size_t i = 0; i < ARRAY_SIZE(unwinders); i++) {
-		if (strstarts(symbol->name, unwinders[i]))
-			*runtime = RUNTIME_UNWINDS;
-	}
-	/* Every static program defines this one. */
-	if (!symbol->is_defined && strstarts(symbol->name, "_Unwind_RaiseException"))
-		*runtime = RUNTIME_UNWINDS;
-	/* The last is there even in a stripped program that uses C. */
-	if (!strcmp(symbol->name, "runtime.goexit") || !strcmp(symbol->name, "runtime.main") ||
-	    !strcmp(symbol->name, "_cgo_topofstack"))
-		*runtime = RUNTIME_GO;
-	return *runtime == RUNTIME_GO;
-}
-
-static enum runtime runtime_of(const struct branch_probe_file *file)
-{
-	enum runtime runtime = RUNTIME_PLAIN;
-
-	branch_probe_file__symbols(file, visit_symbol, &runtime);
-	return runtime;
-}
-
-/* An exception can pass through a library's functions too, by way of a callback. */
-static bool program_unwinds(const struct branch_probe_scope *scope)
-{
-	for (size_t i = 0; i < scope->nr_files; i++) {
-		if (scope->files[i]->is_program && runtime_of(scope->files[i]) != RUNTIME_PLAIN)
-			return true;
-	}
-	return false;
-}
 
 /* These return twice, or act on their own return address. */
 static bool needs_return_address(const char *name)
@@ -96,16 +50,17 @@ static int use_exits(struct branch_point *point)
 	return !nr;
 }
 
-static int add_function(struct branch_point *point, enum runtime runtime, bool program_unwinds)
+static int add_function(struct branch_point *point, enum branch_return_hazard hazard)
 {
-	branch_point__use_registers(point, runtime == RUNTIME_GO);
+	/* Go has a calling convention of its own, and a package before each name. */
+	branch_point__use_registers(point, hazard == BRANCH_RETURN_GO && strchr(point->site.name, '.'));
 	/* 32-bit code has its arguments on the stack. */
 	if (point->site.file->image->machine != EM_X86_64)
 		memset(&point->plan.values[BRANCH_VALUE_ARG1], 0,
 		       BRANCH_NR_ARGS * sizeof(point->plan.values[0]));
 	if (!point->spec->is_return)
 		return 0;
-	if (runtime != RUNTIME_PLAIN || program_unwinds || needs_return_address(point->site.name))
+	if (hazard != BRANCH_RETURN_SAFE || needs_return_address(point->site.name))
 		return use_exits(point);
 	point->plan.popped = sizeof(u64);
 	return 0;
@@ -116,8 +71,8 @@ static int add_sites(struct branch_points *points, const struct branch_probe_spe
 		     const struct branch_probe_site *sites, size_t nr)
 {
 	bool is_usdt = spec->kind == BRANCH_PROBE_USDT;
-	bool unwinds = spec->is_return && program_unwinds(&points->scope);
-	enum runtime runtime = runtime_of(sites->file);
+	enum branch_return_hazard hazard = is_usdt ? BRANCH_RETURN_SAFE :
+					   branch_return_hazard__find(&points->scope, sites->file);
 	unsigned int first = points->nr;
 
 	for (size_t i = 0; i < nr; i++) {
@@ -133,7 +88,7 @@ static int add_sites(struct branch_points *points, const struct branch_probe_spe
 		if (is_usdt)
 			branch_point__use_usdt_arguments(point);
 		else
-			result = add_function(point, runtime, unwinds);
+			result = add_function(point, hazard);
 		if (result < 0)
 			return result;
 		if (result) {
@@ -143,7 +98,7 @@ static int add_sites(struct branch_points *points, const struct branch_probe_spe
 			points->nr--;
 		}
 	}
-	if (!is_usdt && runtime != RUNTIME_GO && points->nr > first)
+	if (!is_usdt && hazard != BRANCH_RETURN_GO && points->nr > first)
 		branch_points__read_dwarf(points->points + first, points->nr - first);
 	return 0;
 }

@@ -23,7 +23,7 @@ soft()
 fires_once_for_each_failing_call()
 {
 	need objdump
-	need_app -static
+	need_app -no-pie
 	"$app" steps 200 > steps
 	soft check%return --filter 'retval < 0 && arg2 >= 0' --depth 512 -- "$app" calls 200
 	expect_hits 200 42
@@ -37,7 +37,7 @@ fires_once_for_each_failing_call()
 looks_through_its_own_breakpoints()
 {
 	need objdump
-	need_app -static
+	need_app -no-pie
 	"$app" steps 40 > steps
 	soft check count_error --filter 'arg1 > -3' --depth 64 -n 10 -- "$app" calls 40
 	expect_error "cannot give 'retval'" perf branch snapshot check --filter 'retval < 0' -- "$app"

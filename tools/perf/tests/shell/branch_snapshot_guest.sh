@@ -32,7 +32,7 @@ planted()
 few_kallsyms()
 {
 	[ -s /run/few-kallsyms ] ||
-		grep -E ' (_s?text|_etext|_edata|array_map_alloc.*|__bpf_prog_enter.*|migrate_disable|trace_call_bpf|kprobe_ftrace_handler)$' \
+		grep -E ' (_s?text|_etext|_edata|array_map_alloc.*|__bpf_prog_enter.*|migrate_disable|trace_call_bpf|kprobe_ftrace_handler|bpf_get_branch_snapshot|__bpf_call_base)$' \
 			/proc/kallsyms > /run/few-kallsyms
 	mount --bind /run/few-kallsyms /proc/kallsyms
 	trap 'end_jobs; umount /proc/kallsyms; vpmu_reset' EXIT
@@ -51,27 +51,32 @@ expect_no_branch_before_snapshot()
 # The module has no BTF, so its function takes a kprobe.
 gives_what_the_pmu_held()
 {
-	local name
-
-	need bpftool
 	plant 7
-	cat > script <<-EOF
-		"$app" map 1
-		for name in snapshot_trace snapshot_probe snapshot_event; do
-			id=\$(bpftool prog show name \$name | awk -F: '{ print \$1; exit }')
-			bpftool prog dump xlated id \$id > \$name
-		done
-		echo 0x10/0x20 > $vpmu/stacks
-	EOF
 	snapshots "$probed" "$probed%return" tracepoint:syscalls:sys_exit_bpf \
 		tracepoint:sched:sched_process_exit kernel:vpmu_parse_sample kernel:vpmu_parse_sample%return \
-		--filter 'comm != "bpftool" && branches == 25' -o perf.data -- sh script
+		--filter 'branches == 25' -o perf.data -- sh -c "'$app' map 1; echo 0x10/0x20 > $vpmu/stacks"
 	expect_match '^Source: hw .* at 6 places, 2 by kprobe' out.err
 	expect_eq "snapshots" "$(read_snapshots stacks | cut -d' ' -f2- | sort -u)" "7 $(planted 25)"
 	expect_eq "fexit" "$(read_snapshots fields probe retval | grep "$probed%return" | xargs)" \
 		"$probed%return -22 $probed%return 0"
 	expect_eq "probes that fired" "$(read_snapshots fields probe | sort -u | wc -l)" 6
 	expect_eq "recording" "$(brstacks | sort -u)" "$(vpmu_stack 25)"
+}
+
+takes_no_branch_first()
+{
+	local name
+
+	need bpftool
+	plant 0
+	few_kallsyms
+	cat > script <<-'EOF'
+		for name in snapshot_trace snapshot_probe snapshot_event; do
+			id=$(bpftool prog show name $name | sed 's/:.*//; q')
+			bpftool prog dump xlated id "$id" > $name
+		done
+	EOF
+	snapshots "$probed" tracepoint:syscalls:sys_enter_reboot --filter 'cpu < 9' -- sh script
 	for name in snapshot_trace snapshot_probe snapshot_event; do
 		expect_no_branch_before_snapshot "$name"
 	done
@@ -140,5 +145,5 @@ says_what_is_missing()
 	expect_fields "soft count_error; soft count_error" source branches.0.to.symbol
 }
 
-run_cases gives_what_the_pmu_held falls_back_to_kprobes serves_user_probes shares_a_tracepoint \
-	picks_tasks_and_cpus says_what_is_missing
+run_cases gives_what_the_pmu_held takes_no_branch_first falls_back_to_kprobes serves_user_probes \
+	shares_a_tracepoint picks_tasks_and_cpus says_what_is_missing

@@ -76,8 +76,9 @@ struct {
 } patches SEC(".maps");
 
 struct emu;
-int snapshot_unpatch(struct emu *emu, __u64 start);
-#define emu_host_patch(bytes, start, size)	snapshot_unpatch(emu, start)
+static __always_inline void snapshot_on_fetch(struct emu *emu, __u64 start);
+#define emu_host_patch(bytes, start, size) \
+	((void)(bytes), (void)(size), snapshot_on_fetch(emu, start))
 #include "branch_burst.h"
 
 _Static_assert(BRANCH_PATCH_ALIGN == EMU_WINDOW_SIZE, "a patch serves one window of code");
@@ -114,6 +115,11 @@ __noinline int snapshot_unpatch(struct emu *emu, __u64 start)
 			emu_poke(bytes + i * sizeof(__u64), patch->original[i], patch->mask[i]);
 	}
 	return 0;
+}
+
+static __always_inline void snapshot_on_fetch(struct emu *emu, __u64 start)
+{
+	snapshot_unpatch(emu, start);
 }
 
 /* Moves the burst into the hit, which keeps the time that the filter saw. */

@@ -25,10 +25,11 @@
 #include <unistd.h>
 #include <linux/bpf.h>
 
+#define SEMAPHORE	unsigned short __attribute__((section(".probes")))
 #define PROBED	__attribute__((noipa))
 #define LIMIT	1000000000
 
-unsigned short app_tick_semaphore __attribute__((section(".probes")));
+SEMAPHORE app_tick_semaphore;
 int table[4] = { -5, -6, -7, -8 };
 static volatile long sink;
 static long count;
@@ -78,6 +79,7 @@ PROBED void use_types(int index)
 		STAP_PROBE4(app, tick, index - 9, table[index], table[2], 77);
 }
 
+/* Returns in a child, which the parent steps to its end. */
 static void single_step(void)
 {
 	struct user_regs_struct regs;
@@ -87,14 +89,14 @@ static void single_step(void)
 	if (!child) {
 		ptrace(PTRACE_TRACEME, 0, NULL, NULL);
 		raise(SIGSTOP);
-		make_calls(NULL);
-		_exit(0);
+		return;
 	}
 	while (waitpid(child, &status, 0) == child && WIFSTOPPED(status)) {
 		ptrace(PTRACE_GETREGS, child, NULL, &regs);
 		printf("%llx\n", regs.rip);
 		ptrace(PTRACE_SINGLESTEP, child, NULL, NULL);
 	}
+	exit(0);
 }
 
 static void use_tasks(void)
@@ -125,19 +127,20 @@ int main(int argc, char **argv)
 	const char *mode = argc > 1 ? argv[1] : "";
 
 	count = argc > 2 ? strtol(argv[2], NULL, 10) : 1;
-	if (!strcmp(mode, "calls") || (!strcmp(mode, "wait") && getchar() != EOF)) {
-		make_calls(NULL);
-	} else if (!strcmp(mode, "types")) {
-		use_types(1);
-	} else if (!strcmp(mode, "steps")) {
+	if (!strcmp(mode, "steps"))
 		single_step();
+	if (!strcmp(mode, "wait"))
+		getchar();
+
+	if (!strcmp(mode, "types")) {
+		use_types(1);
 	} else if (!strcmp(mode, "tasks")) {
 		use_tasks();
 	} else if (!strcmp(mode, "map")) {
 		for (long i = 0; i < 2 * count; i++)
 			create_array(i % 2 ? 4 : 3);
 	} else {
-		return 2;
+		make_calls(NULL);
 	}
 	return 0;
 }

@@ -6,6 +6,7 @@ stacks FILE                   each probe, and its entries as the virtual PMU tak
 paths FILE PROGRAM STEPS FUNCTION entry|return
                               checks each path against single-stepping, and prints its length
 """
+import itertools
 import json
 import re
 import subprocess
@@ -24,11 +25,11 @@ def stack(snapshot):
 
 
 def disassemble(program):
-    """Returns each instruction's successor and text, and the address of each function."""
+    """Returns each instruction's successor, and the address of each function."""
     listing = subprocess.check_output(["objdump", "-d", "--no-show-raw-insn", program], text=True)
-    code = [(int(at, 16), text) for at, text in re.findall(r"^ +(\w+):\t(.*)", listing, re.M)]
+    code = [int(at, 16) for at in re.findall(r"^ +(\w+):\t", listing, re.M)]
     functions = {name: int(at, 16) for at, name in re.findall(r"^(\w+) <(.*)>:", listing, re.M)}
-    return {at: (after, text) for (at, text), (after, _) in zip(code, code[1:])}, functions
+    return dict(zip(code, code[1:])), functions
 
 
 def check_paths(snapshots, program, steps_file, function, where):
@@ -37,14 +38,17 @@ def check_paths(snapshots, program, steps_file, function, where):
         steps = [int(line, 16) for line in lines]
     calls = [i for i, at in enumerate(steps) if at == functions[function]]
     if where == "return":
-        calls = [steps.index(code[steps[i - 1]][0], i) for i in calls]
+        calls = [steps.index(code[steps[i - 1]], i) for i in calls]
 
     for snapshot in snapshots:
         # The second argument numbers the call.
         rest = steps[calls[snapshot["args"]["arg2"]]:]
-        taken = [(a, b) for a, b in zip(rest, rest[1:]) if b not in (a, code[a][0])]
+        # Libraries are at other addresses in each run.
+        rest = list(itertools.takewhile(code.__contains__, rest))
+        taken = [(a, b) for a, b in zip(rest, rest[1:]) if b != code[a]]
         path = [(int(b["from_address"], 16), int(b["to_address"], 16))
                 for b in snapshot["branches"]]
+        path = list(itertools.takewhile(lambda branch: branch[1] in code, path))
         if path != taken[:len(path)]:
             sys.exit(f"FAIL: got {path}, but the CPU took {taken[:len(path)]}")
         print(len(path))
