@@ -10,6 +10,7 @@ struct branch_hw_plan;
 struct evlist;
 
 /* @cpu_list may be NULL for all. Prints its own error. Delete *@holder whatever the result. */
-int branch_hw__hold(struct evlist **holder, const struct branch_hw_plan *plan, const char *cpu_list);
+int branch_hw__hold(struct evlist **holder, const struct branch_hw_plan *plan,
+		    const char *cpu_list);
 
 #endif /* PERF_BRANCH_CAPTURE_HW_HOLD_H */

@@ -188,7 +188,8 @@ static bool find_program(const char *name, char path[PATH_MAX])
 	do {
 		int len = strcspn(dirs, ":");
 
-		scnprintf(candidate, sizeof(candidate), "%.*s/%s", len ?: 1, len ? dirs : ".", name);
+		scnprintf(candidate, sizeof(candidate), "%.*s/%s", len ?: 1, len ? dirs : ".",
+			  name);
 		if (is_regular_file(candidate) && !access(candidate, X_OK))
 			return realpath(candidate, path);
 		dirs += len;

@@ -18,7 +18,8 @@
 #include "util/evlist.h"
 #include "util/rlimit.h"
 
-static int set_plan(struct branch_probes *probes, u32 number, const struct branch_snapshot_plan *plan)
+static int set_plan(struct branch_probes *probes, u32 number,
+		    const struct branch_snapshot_plan *plan)
 {
 	return bpf_map_update_elem(bpf_map__fd(probes->skel->maps.plans), &number, plan, BPF_ANY);
 }
@@ -58,7 +59,8 @@ static int open_module_btf(const char *module)
 
 		if (fd < 0)
 			continue;
-		if (!bpf_btf_get_info_by_fd(fd, &info, &size) && info.kernel_btf && !strcmp(name, module))
+		if (!bpf_btf_get_info_by_fd(fd, &info, &size) && info.kernel_btf &&
+		    !strcmp(name, module))
 			return fd;
 		close(fd);
 	}
@@ -151,12 +153,13 @@ static int attach_tracepoint(struct branch_probes *probes, u32 number)
 	LIBBPF_OPTS(bpf_tracepoint_opts, options, .bpf_cookie = number);
 	const struct branch_point *point = &probes->points->points[number];
 	const char *system = strchr(point->name, ':') + 1, *event = strchr(system, ':') + 1;
+	const struct bpf_program *program = probes->skel->progs.snapshot_event;
 	char name[NAME_MAX];
 
 	scnprintf(name, sizeof(name), "%.*s", (int)(event - 1 - system), system);
 	return set_plan(probes, number, &point->plan) ?:
-	       keep_link(probes, bpf_program__attach_tracepoint_opts(probes->skel->progs.snapshot_event,
-								     name, event, &options));
+	       keep_link(probes,
+			 bpf_program__attach_tracepoint_opts(program, name, event, &options));
 }
 
 static int attach_exits(struct branch_probes *probes, const struct branch_point *point,
@@ -237,7 +240,8 @@ static int attach_kernel(struct branch_probes *probes, const struct branch_probe
 	probes->nr_attached += nr_done;
 	if (nr_failed && !nr_done) {
 		pr_err("Error: the kernel will not probe '%s': %s.\n%s\n", spec->text,
-		       strerror(-last_err), last_err == -EPERM || last_err == -EACCES ? "Run as root." :
+		       strerror(-last_err),
+		       last_err == -EPERM || last_err == -EACCES ? "Run as root." :
 		       "Code that runs at boot or serves tracing cannot be probed. Try its caller.");
 		return last_err;
 	}

@@ -118,9 +118,11 @@ static void choose_programs(struct branch_probes *probes)
 
 	bpf_object__for_each_program(program, skel->obj)
 		bpf_program__set_autoload(program, program == skel->progs.snapshot_identify);
-	for (unsigned int i = 0; i < points->nr && !probes->looks_ahead; i++)
-		bpf_program__set_autoload(points->points[i].tracepoint ? skel->progs.snapshot_event :
-									 skel->progs.snapshot_probe, true);
+	for (unsigned int i = 0; i < points->nr && !probes->looks_ahead; i++) {
+		program = points->points[i].tracepoint ? skel->progs.snapshot_event :
+							 skel->progs.snapshot_probe;
+		bpf_program__set_autoload(program, true);
+	}
 	bpf_program__set_autoload(skel->progs.snapshot_fork,
 				  points->has_kernel && skel->rodata->picks_processes);
 	if (plan_entries(points)) {
@@ -140,7 +142,8 @@ static void configure(struct branch_probes *probes, int nr_cpus)
 	skel->rodata->branch_filter_needs = branch_splice__needs(filter);
 	skel->rodata->sample_type = branch_filter__sample_type(filter);
 	skel->rodata->hw_depth = capture->depth ?: BRANCH_SNAPSHOT_HW_DEPTH;
-	skel->rodata->hw_frames = min_t(u32, capture->bpf_options.frames, BRANCH_SNAPSHOT_HW_FRAMES);
+	skel->rodata->hw_frames =
+		min_t(u32, capture->bpf_options.frames, BRANCH_SNAPSHOT_HW_FRAMES);
 	skel->rodata->hw_consecutive = capture->branch_type & PERF_SAMPLE_BRANCH_ANY;
 	bpf_map__set_max_entries(skel->maps.slots, probes->nr_slots);
 	bpf_map__set_max_entries(skel->maps.counters, probes->nr_slots);
@@ -227,12 +230,12 @@ static int add_patches(struct branch_probes *probes __maybe_unused,
 static int add_cgroups(struct branch_probes *probes)
 {
 	struct branch_points *points = probes->points;
+	int map_fd = bpf_map__fd(probes->skel->maps.cgroups);
 	struct evsel *evsel;
 	u32 index = 0;
 
 	evlist__for_each_sampler(probes->capture->evlist, evsel) {
-		if (evsel->cgrp && bpf_map_update_elem(bpf_map__fd(probes->skel->maps.cgroups), &index,
-						       &evsel->cgrp->fd, BPF_ANY)) {
+		if (evsel->cgrp && bpf_map_update_elem(map_fd, &index, &evsel->cgrp->fd, BPF_ANY)) {
 			pr_err("Error: snapshots cannot be limited to '%s', which is not of cgroup v2.\nUse -a with --filter 'cgroup == PATH'.\n",
 			       evsel->cgrp->name);
 			return -EINVAL;
@@ -269,8 +272,8 @@ static struct perf_buffer *open_buffer(struct branch_probes *probes, size_t size
 		.wakeup_watermark = size / 8,
 	};
 
-	return perf_buffer__new_raw(bpf_map__fd(probes->skel->maps.records), size / page_size, &attr,
-				    take_sample, probes, NULL);
+	return perf_buffer__new_raw(bpf_map__fd(probes->skel->maps.records), size / page_size,
+				    &attr, take_sample, probes, NULL);
 }
 
 static int map_buffers(struct branch_probes *probes, int nr_cpus)
@@ -283,7 +286,9 @@ static int map_buffers(struct branch_probes *probes, int nr_cpus)
 
 	if (counters != MAP_FAILED) {
 		probes->counters = counters;
-		probes->buffer = open_buffer(probes, pages == UINT_MAX ? size : (size_t)pages * page_size);
+		if (pages != UINT_MAX)
+			size = (size_t)pages * page_size;
+		probes->buffer = open_buffer(probes, size);
 		/* Without CAP_IPC_LOCK, take what the limit on locked memory leaves. */
 		while (!probes->buffer && pages == UINT_MAX && (size /= 2) >= LEAST_BUFFER_SIZE / 8)
 			probes->buffer = open_buffer(probes, size);
@@ -310,7 +315,8 @@ int branch_probes__load(struct branch_probes *probes)
 		return -EOPNOTSUPP;
 	}
 	err = branch_splice__load_hooked(probes->skel->skeleton, probes->points->filter,
-					 probes->looks_ahead ? BRANCH_HAS(IP) : 0, keep_functions, probes);
+					 probes->looks_ahead ? BRANCH_HAS(IP) : 0, keep_functions,
+					 probes);
 	if (err)
 		return branch_bpf__load_error(err);
 

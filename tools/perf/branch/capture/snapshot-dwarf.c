@@ -68,7 +68,8 @@ static bool read_parameters(Dwarf_Die *function, struct branch_operand *args)
 		int tag = dwarf_tag(&child);
 		enum passing passing;
 
-		if (tag == DW_TAG_unspecified_parameters || tag == DW_TAG_GNU_formal_parameter_pack ||
+		if (tag == DW_TAG_unspecified_parameters ||
+		    tag == DW_TAG_GNU_formal_parameter_pack ||
 		    nr == BRANCH_NR_ARGS)
 			return true;
 		if (tag != DW_TAG_formal_parameter)

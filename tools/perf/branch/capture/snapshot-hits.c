@@ -37,8 +37,8 @@ int branch_hits__start(struct branch_hits *hits)
 		return 0;
 	hits->sets = branch_sets__new(filter);
 	if (hits->sets)
-		hits->tables = branch_set_tables__new(branch_probes__object(hits->probes), hits->sets,
-						      binaries, hits->spaces);
+		hits->tables = branch_set_tables__new(branch_probes__object(hits->probes),
+						      hits->sets, binaries, hits->spaces);
 	return hits->tables ? 0 : branch_capture__no_memory();
 }
 
@@ -132,7 +132,8 @@ static void trim_frames(const struct branch_ksyms *ksyms, struct branch_snapshot
 	while (end < record->nr_frames && frames[end] < PERF_CONTEXT_MAX &&
 	       branch_ksyms__role(ksyms, frames[end]) == BRANCH_KSYM_MACHINERY)
 		end++;
-	memmove(frames + 1, frames + end, (record->nr_frames - end) * sizeof(*frames) + hit->raw_size);
+	memmove(frames + 1, frames + end,
+		(record->nr_frames - end) * sizeof(*frames) + hit->raw_size);
 	record->nr_frames -= end - 1;
 }
 
@@ -184,7 +185,8 @@ static struct branch_value value_of(const struct branch_points *points,
 		.form = forms[type],
 		.number = number,
 		.text = is_result && type != BRANCH_TYPE_UNSIGNED ? errno_name(number) : NULL,
-		.is_doubtful = type == BRANCH_TYPE_UNKNOWN && !(needs & BRANCH_HAS(RETVAL) << index),
+		.is_doubtful = type == BRANCH_TYPE_UNKNOWN &&
+			!(needs & BRANCH_HAS(RETVAL) << index),
 	};
 }
 
@@ -230,7 +232,8 @@ static void pass_on(struct branch_hits *hits, struct branch_snapshot_hit *hit)
 	struct branch_capture *capture = hits->probes->capture;
 
 	if (verdict != BRANCH_VERDICT_KEEP) {
-		drop(hits, verdict == BRANCH_VERDICT_DROP ? BRANCH_DROP_FILTER : BRANCH_DROP_UNDECIDED);
+		drop(hits, verdict == BRANCH_VERDICT_DROP ? BRANCH_DROP_FILTER :
+		     BRANCH_DROP_UNDECIDED);
 	} else if (branch_hits__are_enough(hits)) {
 		drop(hits, BRANCH_DROP_SURPLUS);
 	} else {

@@ -33,7 +33,8 @@ int branch_points__parse(struct branch_points *points, const char **probes, unsi
 }
 
 struct branch_point *branch_points__add(struct branch_points *points,
-					const struct branch_probe_spec *spec, const char *format, ...)
+					const struct branch_probe_spec *spec, const char *format,
+					...)
 {
 	struct branch_point point = { .spec = spec };
 	va_list args;
@@ -115,7 +116,8 @@ static bool is_repeated(const struct branch_points *points, const struct branch_
 }
 
 /* Goes through the places from @first on, which one probe has just added. */
-static int sift(struct branch_points *points, unsigned int first, struct branch_filter_source source)
+static int sift(struct branch_points *points, unsigned int first,
+		struct branch_filter_source source)
 {
 	u64 needs = branch_filter__needs(points->filter) & VALUE_FACTS;
 	unsigned int end = points->nr, nr_lacking = 0;
@@ -177,7 +179,9 @@ static int check_filter(struct branch_points *points, struct branch_filter_sourc
 int branch_points__resolve(struct branch_points *points, struct branch_filter *filter, u64 facts,
 			   unsigned int depth)
 {
-	struct branch_filter_source source = { .name = "a snapshot", .facts = facts, .depth = depth };
+	struct branch_filter_source source = {
+		.name = "a snapshot", .facts = facts, .depth = depth,
+	};
 	struct branch_ksyms ksyms = {};
 	int err = 0;
 

@@ -41,7 +41,8 @@ static struct branch_operand operand_of(const struct tep_format_field *field)
 		.base = field->offset,
 		.size = field->size,
 		.type = field->flags & TEP_FIELD_IS_POINTER ? BRANCH_TYPE_POINTER :
-			field->flags & TEP_FIELD_IS_SIGNED ? BRANCH_TYPE_SIGNED : BRANCH_TYPE_UNSIGNED,
+			field->flags & TEP_FIELD_IS_SIGNED ? BRANCH_TYPE_SIGNED :
+				BRANCH_TYPE_UNSIGNED,
 	};
 
 	if (!strcmp(field->type, "int") || !strcmp(field->type, "pid_t")) {
@@ -59,10 +60,12 @@ static void plan_fields(struct branch_point *point, const struct branch_filter *
 	int size = 0;
 
 	for_each_field(field, point->tracepoint) {
-		size = max(size, field->flags & TEP_FIELD_IS_DYNAMIC ? BRANCH_SNAPSHOT_MAX_RAW :
-									field->offset + field->size);
+		size = max(size, field->offset + field->size);
+		if (field->flags & TEP_FIELD_IS_DYNAMIC)
+			size = BRANCH_SNAPSHOT_MAX_RAW;
 		for (int i = 0; i < BRANCH_FILTER_MAX_FIELDS; i++) {
-			if (is_number(field) && !strcmp(field->name, branch_filter__field(filter, i) ?: ""))
+			if (is_number(field) &&
+			    !strcmp(field->name, branch_filter__field(filter, i) ?: ""))
 				plan->values[BRANCH_VALUE_FIELD0 + i] = operand_of(field);
 		}
 	}
@@ -86,8 +89,8 @@ static int list(const char *system, const char *event, glob_t *found)
 {
 	char pattern[PATH_MAX];
 
-	scnprintf(pattern, sizeof(pattern), "%s/events/%s/%s/id", tracing_path_mount() ?: "", system,
-		  event);
+	scnprintf(pattern, sizeof(pattern), "%s/events/%s/%s/id", tracing_path_mount() ?: "",
+		  system, event);
 	return glob(pattern, 0, NULL, found);
 }
 
@@ -170,7 +173,8 @@ static void decode_number(const struct tep_format_field *field, const void *raw,
 	int shift = 64 - 8 * operand.size;
 
 	memcpy(&value->number, raw + field->offset, operand.size);
-	value->form = operand.type == BRANCH_TYPE_POINTER ? BRANCH_VALUE_ADDRESS : BRANCH_VALUE_UNSIGNED;
+	value->form = operand.type == BRANCH_TYPE_POINTER ? BRANCH_VALUE_ADDRESS :
+		BRANCH_VALUE_UNSIGNED;
 	if (operand.type == BRANCH_TYPE_SIGNED) {
 		value->form = BRANCH_VALUE_SIGNED;
 		value->number = (s64)(value->number << shift) >> shift;

@@ -54,7 +54,8 @@ static bool parse_displacement(const struct branch_probe_site *site, char *text,
 			text += *text == '+';
 			end = text + strcspn(text, "+-");
 			scnprintf(name, sizeof(name), "%.*s", (int)(end - text), text);
-			if (!*name || *has_symbol || !branch_image__symbol(site->file->image, name, &address))
+			if (!*name || *has_symbol ||
+			    !branch_image__symbol(site->file->image, name, &address))
 				return false;
 			operand->constant += address - site->address;
 			*has_symbol = true;

@@ -53,7 +53,8 @@ static int use_exits(struct branch_point *point)
 static int add_function(struct branch_point *point, enum branch_return_hazard hazard)
 {
 	/* Go has a calling convention of its own, and a package before each name. */
-	branch_point__use_registers(point, hazard == BRANCH_RETURN_GO && strchr(point->site.name, '.'));
+	branch_point__use_registers(point,
+				    hazard == BRANCH_RETURN_GO && strchr(point->site.name, '.'));
 	/* 32-bit code has its arguments on the stack. */
 	if (point->site.file->image->machine != EM_X86_64)
 		memset(&point->plan.values[BRANCH_VALUE_ARG1], 0,
@@ -76,11 +77,11 @@ static int add_sites(struct branch_points *points, const struct branch_probe_spe
 	unsigned int first = points->nr;
 
 	for (size_t i = 0; i < nr; i++) {
-		struct branch_point *point = branch_points__add(points, spec, "%s%s%s",
-								is_usdt ? "usdt:" : "", sites[i].name,
-								spec->is_return ? "%return" : "");
+		struct branch_point *point;
 		int result = 0;
 
+		point = branch_points__add(points, spec, "%s%s%s", is_usdt ? "usdt:" : "",
+					   sites[i].name, spec->is_return ? "%return" : "");
 		if (!point)
 			return -ENOMEM;
 		point->site = sites[i];

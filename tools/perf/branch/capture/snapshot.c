@@ -62,9 +62,11 @@ static bool plan_hardware(struct branch_capture *capture, struct branch_hw_reaso
 	struct branch_hw_plan *plan = &capture->plan;
 
 	/* Recording the kernel too would let the trap of a user probe use up every entry. */
-	if (!(wishes.branch_type & PERF_SAMPLE_BRANCH_PLM_ALL))
-		wishes.branch_type |= PERF_SAMPLE_BRANCH_USER |
-				      (of_capture(capture)->points.has_kernel ? PERF_SAMPLE_BRANCH_KERNEL : 0);
+	if (!(wishes.branch_type & PERF_SAMPLE_BRANCH_PLM_ALL)) {
+		wishes.branch_type |= PERF_SAMPLE_BRANCH_USER;
+		if (of_capture(capture)->points.has_kernel)
+			wishes.branch_type |= PERF_SAMPLE_BRANCH_KERNEL;
+	}
 	if (branch_hw__plan(plan, &wishes)) {
 		branch_hw__explain(plan, reason);
 		return false;
@@ -99,7 +101,8 @@ static int choose_source(struct branch_capture *capture)
 		return 0;
 	if (is_hw || snapshots->points.has_kernel) {
 		pr_err("Error: %s needs hardware branch records, but %s.\n%s\n",
-		       is_hw ? "--source hw" : "a snapshot in the kernel", reason.cause, reason.remedy);
+		       is_hw ? "--source hw" : "a snapshot in the kernel", reason.cause,
+		       reason.remedy);
 		return -EOPNOTSUPP;
 	}
 	if (is_auto)
@@ -131,8 +134,8 @@ static int check_options(const struct branch_capture_options *options)
 {
 	const struct record_opts *record = &options->record;
 
-	if (options->events || record->user_freq != UINT_MAX || record->user_interval != ULLONG_MAX ||
-	    record->sample_address || record->sample_weight) {
+	if (options->events || record->user_freq != UINT_MAX ||
+	    record->user_interval != ULLONG_MAX || record->sample_address || record->sample_weight) {
 		pr_err("Error: -e, -F, -c, -d and -W are for sampling, and a snapshot is taken at every hit.\nLeave them out. --filter and -n take fewer snapshots.\n");
 		return -EINVAL;
 	}
@@ -164,7 +167,8 @@ static int snapshot__prepare(struct branch_capture *capture)
 	int err;
 
 	err = check_options(options) ?:
-	      branch_points__parse(points, snapshots->options->probes, snapshots->options->nr_probes) ?:
+	      branch_points__parse(points, snapshots->options->probes,
+				   snapshots->options->nr_probes) ?:
 	      choose_source(capture) ?: name_events(options, points->nr_specs);
 	if (err)
 		return err;
@@ -221,7 +225,8 @@ static void snapshot__announce(const struct branch_capture *capture)
 
 static void update_account(struct branch_snapshots *snapshots, struct branch_counters *account)
 {
-	struct branch_counters now = branch_probes__count(&snapshots->probes), *then = &snapshots->counted;
+	struct branch_counters now = branch_probes__count(&snapshots->probes);
+	struct branch_counters *then = &snapshots->counted;
 
 	account->burst_ns = now.burst_ns;
 	memcpy(account->ends, now.ends, sizeof(now.ends));

@@ -23,7 +23,7 @@ struct branch_snapshot_options {
 	struct branch_binaries *binaries;
 	/* Takes every record, and each snapshot as a sample. Optional. */
 	struct branch_sink *writer;
-	/* Takes each snapshot that is kept, in order of time, and prints its own error. Optional. */
+	/* Takes each snapshot that is kept, oldest first. It prints its own error. Optional. */
 	int (*show)(void *arg, const struct branch_snapshot *snapshot);
 	void *arg;
 };

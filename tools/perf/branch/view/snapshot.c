@@ -70,12 +70,14 @@ static const struct branch_line *find(const struct printing *printing, u64 addre
 {
 	const struct branch_snapshot *snapshot = printing->snapshot;
 	struct branch_snapshot_view *view = printing->view;
-	u64 location = branch_spaces__locate(snapshot->spaces, snapshot->pid, snapshot->time, address);
+	u64 location =
+		branch_spaces__locate(snapshot->spaces, snapshot->pid, snapshot->time, address);
 	struct branch_function function;
 	struct branch_binary *binary;
 
 	*place = (struct branch_place){ .offset = address };
-	binary = location ? branch_binaries__resolve(view->binaries, location, &place->offset) : NULL;
+	binary = location ? branch_binaries__resolve(view->binaries, location, &place->offset) :
+		NULL;
 	if (!binary || binary->kind == BRANCH_BINARY_UNMAPPED)
 		return NULL;
 	place->dso = binary->path;
@@ -203,8 +205,8 @@ static void print_heading(FILE *out, const struct branch_snapshot *snapshot)
 	}
 
 	if (snapshot->looks_ahead)
-		fprintf(out, "\nThe next %u %s, by look-ahead, which %s\n", snapshot->nr_entries, noun,
-			snapshot->end);
+		fprintf(out, "\nThe next %u %s, by look-ahead, which %s\n", snapshot->nr_entries,
+			noun, snapshot->end);
 	else
 		fprintf(out, "\nThe last %u %s, oldest first; the probe used up %u\n",
 			snapshot->nr_entries, noun, snapshot->trimmed);
@@ -230,7 +232,8 @@ static int print_frames(const struct printing *printing)
 	int err = 0;
 
 	if (snapshot->nr_frames)
-		fprintf(out, "Call chain%s:\n", snapshot->looks_ahead ? ", after the last branch" : "");
+		fprintf(out, "Call chain%s:\n",
+			snapshot->looks_ahead ? ", after the last branch" : "");
 	for (unsigned int i = 0; i < snapshot->nr_frames && !err; i++) {
 		const struct branch_line *line;
 		struct branch_place place;

@@ -40,7 +40,8 @@ looks_through_its_own_breakpoints()
 	need_app -no-pie
 	"$app" steps 40 > steps
 	soft check count_error --filter 'arg1 > -3' --depth 64 -n 10 -- "$app" calls 40
-	expect_error "cannot give 'retval'" perf branch snapshot check --filter 'retval < 0' -- "$app"
+	expect_error "cannot give 'retval'" \
+		perf branch snapshot check --filter 'retval < 0' -- "$app"
 	read_snapshots paths "$app" steps check entry > lengths
 	expect_eq "lengths" "$(sort lengths | uniq -c | xargs)" "10 64"
 	expect_match "30 .* beyond the count" out.err
@@ -49,8 +50,10 @@ looks_through_its_own_breakpoints()
 extends_values_by_type()
 {
 	need_app
-	soft 'narrow_*%return' wide_long%return after_float usdt:snapshot-app:app:tick -- "$app" types
-	expect_fields "-128 None; 4294967295 None; 4294967295 None; None -3; None -8" retval args.arg1
+	soft 'narrow_*%return' wide_long%return after_float \
+		usdt:snapshot-app:app:tick -- "$app" types
+	expect_fields \
+		"-128 None; 4294967295 None; 4294967295 None; None -3; None -8" retval args.arg1
 	expect_eq "USDT" "$(read_snapshots fields probe args.arg{2,3,4,5} | tail -1)" \
 		"usdt:app:tick -6 -7 77 None"
 	soft '*_[cul][hno]*%return' --filter 'retval == -128 || retval == -1' -- "$app" types
@@ -78,7 +81,8 @@ filters_by_path()
 	soft check%return --depth 1 --filter 'any(to in sym("count_error"))' -- "$app" calls 10
 	expect_fields "-22; -22; -34; -34" retval
 	soft check -j call -g --depth 1 --filter 'arg2 == 0' -- "$app" calls 3
-	expect_fields "call count_error count_error" branches.0.type branches.0.to.symbol stack.0.symbol
+	expect_fields "call count_error count_error" branches.0.type \
+		branches.0.to.symbol stack.0.symbol
 }
 
 follows_threads_children_and_scripts()
@@ -141,8 +145,10 @@ prints_lines_and_folds_loops()
 	need_app
 	inner=$(grep -n 'inlined line' "$source" | cut -d: -f1)
 	outer=$(grep -n 'calling line' "$source" | cut -d: -f1)
-	perf branch snapshot --source soft check%return --depth 8 -n 1 -- "$app" calls 2 > out 2> err
-	expect_match '^[0-9]+\.[0-9]{6} snapshot-app [0-9]+/[0-9]+ \[[0-9]+\] check%return = -22 \(-EINVAL\)$' out
+	perf branch snapshot --source soft check%return --depth 8 -n 1 -- "$app" \
+		calls 2 > out 2> err
+	expect_match '^[0-9]+\.[0-9]{6} snapshot-app [0-9]+/[0-9]+ \[[0-9]+\] check%return' out
+	expect_match 'check%return = -22 \(-EINVAL\)$' out
 	expect_match '^The next 8 branches, by look-ahead' out
 	expect_match "make_calls\+0x[0-9a-f]+ +\| snapshot-app.c:$inner handle +\| count_error " out
 	expect_match "inlined at snapshot-app.c:$outer" out
@@ -158,7 +164,8 @@ writes_a_recording()
 	soft check%return count_error -o perf.data --depth 4 -- "$app" calls 3
 	read_snapshots fields branches.{3,2,1,0}.from_address > expected
 	for reader in perf ${PERF_BRANCH_STOCK:+"$PERF_BRANCH_STOCK"}; do
-		"$reader" script -F brstack | sed -E 's|/[^ ]*||g; s/ +/ /g; s/^ | $//g' | diff expected -
+		"$reader" script -F brstack | sed -E \
+			's|/[^ ]*||g; s/ +/ /g; s/^ | $//g' | diff expected -
 	done
 	expect_eq "results" "$(perf script -F event,addr | awk '/check/ { print $2 }' | xargs)" \
 		"ffffffffffffffea ffffffffffffffea 0"
@@ -166,7 +173,8 @@ writes_a_recording()
 	expect_match '"source": ?"soft"' report.json
 	expect_match '"samples": ?5' report.json
 	perf branch export --format bolt --binary "$app" -o profile 2> export.err
-	expect_match "^B [0-9a-f]+ $(nm "$app" | sed -n 's/^0*\(.*\) T count_error$/\1/p') 2 " profile
+	expect_match \
+		"^B [0-9a-f]+ $(nm "$app" | sed -n 's/^0*\(.*\) T count_error$/\1/p') 2 " profile
 }
 
 suggests_and_refuses()
@@ -191,6 +199,12 @@ suggests_and_refuses()
 		perf branch snapshot --source soft kernel:schedule -- "$app"
 }
 
+stall()
+{
+	until [ -e over ] || grep -qs ^Error out.err; do sleep 0.1; done
+	cat
+}
+
 # The reader stalls until the command is over, so nearly every hit finds the buffer full.
 counts_a_flood()
 {
@@ -200,9 +214,10 @@ counts_a_flood()
 	need_app
 	for calls in 5000 100000; do
 		rm -f over
-		/usr/bin/time -f %M -o "peak.$calls" perf branch snapshot --source soft --json -m 16 \
-			"$app:check" -- sh -c "'$app' calls $calls; touch over" 2> out.err |
-			{ until [ -e over ] || grep -qs ^Error out.err; do sleep 0.1; done; cat; } > out.json
+		/usr/bin/time -f %M -o "peak.$calls" \
+			perf branch snapshot --source soft --json -m 16 "$app:check" \
+			-- sh -c "'$app' calls $calls; touch over" 2> out.err |
+			stall > out.json
 		kept=$(wc -l < out.json)
 		expect_hits "$calls" "$kept"
 		expect_match " $((calls - kept)) .* lost to a full buffer" out.err

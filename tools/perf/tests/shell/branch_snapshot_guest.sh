@@ -31,9 +31,11 @@ planted()
 # Reading all of kallsyms is slow under emulation. One case does, and these need only a few.
 few_kallsyms()
 {
+	local names='_s?text|_etext|_edata|array_map_alloc.*|__bpf_prog_enter.*|migrate_disable'
+
+	names+='|trace_call_bpf|kprobe_ftrace_handler|bpf_get_branch_snapshot|__bpf_call_base'
 	[ -s /run/few-kallsyms ] ||
-		grep -E ' (_s?text|_etext|_edata|array_map_alloc.*|__bpf_prog_enter.*|migrate_disable|trace_call_bpf|kprobe_ftrace_handler|bpf_get_branch_snapshot|__bpf_call_base)$' \
-			/proc/kallsyms > /run/few-kallsyms
+		grep -E " ($names)\$" /proc/kallsyms > /run/few-kallsyms
 	mount --bind /run/few-kallsyms /proc/kallsyms
 	trap 'end_jobs; umount /proc/kallsyms; vpmu_reset' EXIT
 }
@@ -45,7 +47,8 @@ expect_no_branch_before_snapshot()
 	grep -E '^ *[0-9]+: ' "$1" | grep -m1 -B1 -E 'call|goto|exit' | tr -d '\n' > first
 	expect_match 'call bpf_get_branch_snapshot|r3 = 0 +[0-9]+: \(55\) if r3 != 0x0 goto' first
 	grep -q bpf_get_branch_snapshot first ||
-		expect_eq "what follows" "$(grep -oE 'call|goto|exit' "$1" | head -2 | xargs)" "goto call"
+		expect_eq "what follows" \
+			"$(grep -oE 'call|goto|exit' "$1" | head -2 | xargs)" "goto call"
 }
 
 # The module has no BTF, so its function takes a kprobe.
@@ -53,10 +56,12 @@ gives_what_the_pmu_held()
 {
 	plant 7
 	snapshots "$probed" "$probed%return" tracepoint:syscalls:sys_exit_bpf \
-		tracepoint:sched:sched_process_exit kernel:vpmu_parse_sample kernel:vpmu_parse_sample%return \
-		--filter 'branches == 25' -o perf.data -- sh -c "'$app' map 1; echo 0x10/0x20 > $vpmu/stacks"
+		tracepoint:sched:sched_process_exit kernel:vpmu_parse_sample{,%return} \
+		--filter 'branches == 25' -o perf.data \
+		-- sh -c "'$app' map 1; echo 0x10/0x20 > $vpmu/stacks"
 	expect_match '^Source: hw .* at 6 places, 2 by kprobe' out.err
-	expect_eq "snapshots" "$(read_snapshots stacks | cut -d' ' -f2- | sort -u)" "7 $(planted 25)"
+	expect_eq "snapshots" "$(read_snapshots stacks | cut -d' ' -f2- | sort -u)" \
+		"7 $(planted 25)"
 	expect_eq "fexit" "$(read_snapshots fields probe retval | grep "$probed%return" | xargs)" \
 		"$probed%return -22 $probed%return 0"
 	expect_eq "probes that fired" "$(read_snapshots fields probe | sort -u | wc -l)" 6
@@ -86,14 +91,16 @@ falls_back_to_kprobes()
 {
 	plant 3 lbr64
 	few_kallsyms
-	snapshots --kprobes "kernel:array_map_alloc*%return" --filter 'retval == -EINVAL && arg1 != 0' \
-		-- "$app" map 2
+	snapshots --kprobes "kernel:array_map_alloc*%return" \
+		--filter 'retval == -EINVAL && arg1 != 0' -- "$app" map 2
 	expect_hits 6 2
 	expect_eq "kretprobe" "$(read_snapshots stacks | uniq)" "$probed%return 3 $(planted 61)"
 	snapshots --kprobes "$probed" -j any_call -n 1 -- "$app" map 1
-	expect_eq "calls only" "$(read_snapshots stacks | grep -oE '/[A-Z_]{3,}' | sort -u | xargs)" \
+	expect_eq "calls only" \
+		"$(read_snapshots stacks | grep -oE '/[A-Z_]{3,}' | sort -u | xargs)" \
 		"/CALL /IND_CALL"
-	expect_error "Did you mean 'array_map_alloc_check'" perf branch snapshot "${probed}s" -- true
+	expect_error "Did you mean 'array_map_alloc_check'" perf branch snapshot \
+		"${probed}s" -- true
 }
 
 serves_user_probes()
@@ -117,7 +124,8 @@ shares_a_tracepoint()
 	expect_match '^10,' counted
 	expect_eq "field" "$(read_snapshots fields args.ret | uniq)" -22
 	expect_error "numeric fields are: .*ret" \
-		perf branch snapshot tracepoint:syscalls:sys_exit_bpf --filter 'args.rte < 0' -- true
+		perf branch snapshot tracepoint:syscalls:sys_exit_bpf --filter \
+			'args.rte < 0' -- true
 }
 
 picks_tasks_and_cpus()
@@ -139,7 +147,8 @@ says_what_is_missing()
 	plant 0 brs
 	expect_error "AMD BRS has no snapshots" perf branch snapshot "$probed" -- true
 	vpmu_profile none
-	expect_error "needs hardware branch records, but .*no PMU" perf branch snapshot "$probed" -- true
+	expect_error "needs hardware branch records, but .*no PMU" \
+		perf branch snapshot "$probed" -- true
 	few_kallsyms
 	snapshots check%return --filter 'retval < 0' --depth 1 -- "$app" calls 3
 	expect_fields "soft count_error; soft count_error" source branches.0.to.symbol

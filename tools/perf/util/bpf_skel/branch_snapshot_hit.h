@@ -169,7 +169,8 @@ __noinline int snapshot_read(__u64 context, const struct branch_operand *operand
 			  snapshot_context_word(context, operand->index) * operand->scale;
 		if (operand->kind == BRANCH_OPERAND_KERNEL)
 			bits = snapshot_context_word(address, 0);
-		else if (bpf_probe_read_user(&bits, BOUNDED(operand->size - 1, 8) + 1, (void *)address))
+		else if (bpf_probe_read_user(&bits, BOUNDED(operand->size - 1, 8) + 1,
+					     (void *)address))
 			return false;
 	}
 
@@ -273,7 +274,8 @@ __noinline int snapshot_prepare(__u64 context, __u64 cookie)
 	slot->hit.plan = cookie;
 	snapshot_read_values(context, plan, &slot->hit);
 	if (recalled)
-		__builtin_memcpy(slot->hit.values + BRANCH_VALUE_ARG1, &arguments, sizeof(arguments));
+		__builtin_memcpy(slot->hit.values + BRANCH_VALUE_ARG1, &arguments,
+				 sizeof(arguments));
 	else if (plan->notes_entry)
 		slot->hit.known &= ~ARG_VALUES;
 	if (snapshot_admits(slot, bpf_map_lookup_elem(&counters, &number)))
@@ -322,7 +324,8 @@ static __always_inline void snapshot_send(struct snapshot *snapshot, void *ctx)
 	size = __builtin_offsetof(struct branch_snapshot_hit, record) +
 	       branch_record_size(&hit->record) + hit->raw_size;
 	barrier_var(size);
-	if (size > sizeof(*hit) || bpf_perf_event_output(ctx, &records, BPF_F_CURRENT_CPU, hit, size))
+	if (size > sizeof(*hit) ||
+	    bpf_perf_event_output(ctx, &records, BPF_F_CURRENT_CPU, hit, size))
 		branch_drop(snapshot->count, BRANCH_DROP_BUFFER);
 }
 

@@ -116,7 +116,8 @@ static void use_tasks(void)
 static void create_array(int key_size)
 {
 	union bpf_attr attr = {
-		.map_type = BPF_MAP_TYPE_ARRAY, .key_size = key_size, .value_size = 4, .max_entries = 1,
+		.map_type = BPF_MAP_TYPE_ARRAY, .key_size = key_size, .value_size = 4,
+		.max_entries = 1,
 	};
 
 	close(syscall(SYS_bpf, BPF_MAP_CREATE, &attr, sizeof(attr)));
