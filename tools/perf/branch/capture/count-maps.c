@@ -9,7 +9,6 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <linux/kernel.h>
-#include <linux/log2.h>
 #include <linux/zalloc.h>
 #include "branch/capture/count-maps.h"
 #include "branch/profile/stream.h"
@@ -47,10 +46,13 @@ struct branch_count_maps {
 
 static u32 choose_rows(const struct branch_count_options *options, int nr_cpus)
 {
-	if (options->rows)
-		return rounddown_pow_of_two(2 * options->rows - 1);
-	return rounddown_pow_of_two(clamp(ROWS_OF_MACHINE / nr_cpus, LEAST_DEFAULT_ROWS,
-					  MOST_DEFAULT_ROWS));
+	u32 rows = options->rows ? BRANCH_COUNT_MIN_ROWS : MOST_DEFAULT_ROWS;
+
+	while (rows < options->rows)
+		rows *= 2;
+	while (!options->rows && rows > LEAST_DEFAULT_ROWS && rows * nr_cpus > ROWS_OF_MACHINE)
+		rows /= 2;
+	return rows;
 }
 
 void branch_count_maps__prepare(struct branch_sample_bpf *skel, int nr_cpus,
