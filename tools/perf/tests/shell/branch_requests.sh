@@ -186,11 +186,11 @@ long_request_is_thinned_evenly()
 	expect_range "samples thinned" "$(account_line 'out of long requests')" 500
 	expect_range "samples kept" "$kept" 15 40
 	expect_match '^ +1 +thinned' record.err
-	perf script --ns -F time | tr -d '.: ' > times
+	perf script --ns -F time | tr -d '.: ' > stamps
 	step=$(awk '{ print int(($5 - $4) / 4) }' log)
 	expect_eq "quarters of the request that have samples" \
 		  "$(awk -v first="$(awk '{ print $4 }' log)" -v step="$step" \
-			 '{ print int(($1 - first) / step) }' times | uniq | head -4 | xargs)" "0 1 2 3"
+			 '{ print int(($1 - first) / step) }' stamps | uniq | head -4 | xargs)" "0 1 2 3"
 }
 
 attaches_in_mid_request()
@@ -303,8 +303,8 @@ guide_works_on_the_example()
 
 	serve -F 2999 -- ./server -n 1000 -l latencies.csv
 	perf branch export --latencies latencies.csv --filter 'latency > 2ms' --format bolt \
-		--binary server -o slow.preagg
-	expect_match '^B ' slow.preagg
+		--binary server -o slow.bolt
+	expect_match '^B ' slow.bolt
 }
 
 log_takes_the_place_of_probes()

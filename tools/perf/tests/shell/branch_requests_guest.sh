@@ -16,10 +16,10 @@ call=(--request handle_request)
 hardware_keeps_slow_requests()
 {
 	need_vpmu
-	source_options=(--source hw -j "any,u" -F 200)
+	source_options=(--source hw -j "any,u" -c 500009)
 	serve "${call[@]}" --filter 'latency > 50ms' -g -- "$(workload requests)" fork 100 10 80
-	expect_slow_requests 50000000
 	expect_eq "requests ended" "$ended" 100
+	expect_slow_requests 50000000
 	expect_range "samples taken in an NMI" "$(cat "$vpmu/nmi_samples")" "$kept"
 	perf script -F ip,sym > chains
 	expect_match '^\s+[0-9a-f]+ slow_path' chains
@@ -28,7 +28,7 @@ hardware_keeps_slow_requests()
 diff_names_the_slow_path_of_hardware()
 {
 	need_vpmu
-	source_options=(--source hw -j "any,u" -F 400)
+	source_options=(--source hw -j "any,u" -c 500009)
 	serve "${call[@]}" -- "$(workload requests)" plain 800 100 120
 	expect_eq "first change" "$(first_change 100ms)" slow_path
 }

@@ -59,7 +59,7 @@ static __always_inline void request_copy_frames(struct branch_record *record, vo
 	long size;
 
 	barrier_var(at);
-	if (!frames || at > sizeof(record->words) / sizeof(record->words[0]) - 1 - frames)
+	if (!frames || at > sizeof(record->words) / sizeof(__u64) - 1 - frames)
 		return;
 	size = bpf_get_stack(ctx, &record->words[at + 1], frames * sizeof(__u64), flags);
 	if (size > 0) {

@@ -5,6 +5,12 @@
 
 #define REQUESTS 200000
 
+#ifdef __cplusplus
+#define UNMANGLED extern "C"
+#else
+#define UNMANGLED
+#endif
+
 __thread volatile unsigned long request_id;
 
 __attribute__((noipa)) static void work(void)
@@ -12,11 +18,8 @@ __attribute__((noipa)) static void work(void)
 	request_id = request_id + 1;
 }
 
-#ifdef __cplusplus
-extern "C"
-#endif
 /* Like most handlers, it starts with a push, which the kernel emulates. */
-__attribute__((noipa)) long handle_request(long value)
+UNMANGLED __attribute__((noipa)) long handle_request(long value)
 {
 	work();
 	return value + 1;

@@ -4,7 +4,7 @@
  * so it needs no network and no client. Most are look-ups, which are quick. One in a
  * hundred is a report, which runs a query over the whole table, sorts and formats.
  *
- *	cc -O2 -g -pthread -o server server.c
+ *	cc -O2 -g -pthread server.c -o server
  */
 #include <inttypes.h>
 #include <pthread.h>

@@ -148,7 +148,7 @@ static void run(struct request *request)
 #ifdef __cplusplus
 	try {
 		handle_request(request);
-	} catch (uint64_t) {
+	} catch(uint64_t) {
 	}
 #else
 	if (mode_is("longjmp") && setjmp(escape))
