@@ -92,7 +92,8 @@ run_sanitized()
 run_guest()
 {
 	[ -n "$(shell_tests_on "$1")" ] || return 0
-	"$top/scripts/guest.sh" --kernel "$1" -- "$top/scripts/test.sh" --guest "$word" ||
+	"$top/scripts/guest.sh" --kernel "$1" --timeout 3600 -- \
+		"$top/scripts/test.sh" --guest "$word" ||
 		echo "FAILED [$1] the guest" | tee -a "$results"
 }
 
@@ -121,9 +122,11 @@ fi
 
 { c_suites; shell_tests_on host; } | run_tests perf host
 run_sanitized
+# Side by side, since each mostly keeps one CPU busy.
 for kernel in "${guests[@]}"; do
-	run_guest "$kernel"
+	run_guest "$kernel" &
 done
+wait
 
 echo
 grep -h ^FAILED build/test/*.results
