@@ -121,22 +121,34 @@ int branch_bpf__try_btf(const char *function __maybe_unused)
 }
 #endif /* HAVE_BPF_SKEL */
 
+static bool is_capable(int capability)
+{
+	bool used_root;
+
+	return perf_cap__capable(capability, &used_root) ||
+	       perf_cap__capable(CAP_SYS_ADMIN, &used_root);
+}
+
+#define NO_PERMISSION	"no permission to load BPF programs"
+
 const char *branch_bpf__cause(int err, const char **remedy)
 {
+	bool has_bpf = is_capable(CAP_BPF), has_perfmon = is_capable(CAP_PERFMON);
 	int basic = branch_bpf__try_load();
-	bool used_root;
 
 	if (basic == -ENOSYS) {
 		*remedy = "Use a perf built with BUILD_BPF_SKEL=1, on a kernel with CONFIG_BPF_SYSCALL.";
 		return "this perf or this kernel was built without BPF";
 	}
-	if (basic == -EPERM && !perf_cap__capable(CAP_SYS_ADMIN, &used_root)) {
+	if (!has_bpf || !has_perfmon) {
 		*remedy = "Run as root, or with CAP_BPF and CAP_PERFMON.";
-		return "no permission to use BPF";
+		return has_bpf ? NO_PERMISSION ": missing CAP_PERFMON" :
+		       has_perfmon ? NO_PERMISSION ": missing CAP_BPF" :
+				     NO_PERMISSION ": missing CAP_BPF and CAP_PERFMON";
 	}
 	if (basic == -EPERM) {
 		*remedy = "Look for a seccomp filter, a user namespace or kernel lockdown.";
-		return "BPF is forbidden here, even to root";
+		return NO_PERMISSION ", even as root";
 	}
 	if (branch_bpf__try_btf(NULL)) {
 		*remedy = "Use a kernel built with CONFIG_DEBUG_INFO_BTF.";
@@ -144,4 +156,14 @@ const char *branch_bpf__cause(int err, const char **remedy)
 	}
 	*remedy = "perf branch needs Linux 6.1 or later. With -v, libbpf says more.";
 	return strerror(-err);
+}
+
+int branch_bpf__load_error(int err)
+{
+	const char *remedy, *cause = branch_bpf__cause(err, &remedy);
+
+	/* Only an unexplained refusal has no more to say than its errno. */
+	pr_err("Error: %s%s.\n%s\n", strcmp(cause, strerror(-err)) ? "" : "cannot load the BPF program: ",
+	       cause, remedy);
+	return err;
 }

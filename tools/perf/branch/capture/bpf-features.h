@@ -16,5 +16,7 @@ int branch_bpf__try_btf(const char *function);
 
 /* Gives the likely cause of a failure to load a program, and what to do about it. */
 const char *branch_bpf__cause(int err, const char **remedy);
+/* Prints that as an error, and returns @err. */
+int branch_bpf__load_error(int err);
 
 #endif /* PERF_BRANCH_CAPTURE_BPF_FEATURES_H */

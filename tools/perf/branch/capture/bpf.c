@@ -8,7 +8,6 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <internal/lib.h>
-#include <linux/capability.h>
 #include <linux/kernel.h>
 #include <linux/perf_event.h>
 #include <linux/zalloc.h>
@@ -20,9 +19,6 @@
 #include "util/bpf_skel/branch_facts.h"
 #include "util/bpf_skel/branch_forms.h"
 #include "util/bpf_skel/branch_sample.skel.h"
-#include "util/cap.h"
-
-#define KERNEL_BTF	"/sys/kernel/btf/vmlinux"
 
 struct branch_bpf {
 	struct branch_bpf_options options;
@@ -43,34 +39,6 @@ static int print_debug(enum libbpf_print_level level, const char *format, va_lis
 void branch_bpf__quiet(void)
 {
 	libbpf_set_print(print_debug);
-}
-
-static bool is_capable(int capability)
-{
-	bool used_root;
-
-	return perf_cap__capable(capability, &used_root) ||
-	       perf_cap__capable(CAP_SYS_ADMIN, &used_root);
-}
-
-int branch_bpf__load_error(int err)
-{
-	bool has_bpf = is_capable(CAP_BPF), has_perfmon = is_capable(CAP_PERFMON);
-
-	if (!has_bpf || !has_perfmon)
-		pr_err("Error: no permission to load BPF programs: missing %s.\n"
-		       "Run as root, or with CAP_BPF and CAP_PERFMON.\n",
-		       has_bpf ? "CAP_PERFMON" : has_perfmon ? "CAP_BPF" : "CAP_BPF and CAP_PERFMON");
-	else if (err == -EPERM)
-		pr_err("Error: no permission to load BPF programs.\n"
-		       "Run as root on the host: a container, seccomp or lockdown can forbid BPF.\n");
-	else if (access(KERNEL_BTF, R_OK))
-		pr_err("Error: the kernel has no BTF: %s is missing.\n"
-		       "Use a kernel built with CONFIG_DEBUG_INFO_BTF=y.\n", KERNEL_BTF);
-	else
-		pr_err("Error: the kernel refused the BPF program: %s.\n"
-		       "Linux 6.1 or later is needed. -v shows the kernel's reason.\n", strerror(-err));
-	return err;
 }
 
 #ifdef HAVE_ZYDIS_SUPPORT

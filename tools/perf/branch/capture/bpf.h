@@ -8,6 +8,7 @@
 #include <linux/compiler.h>
 #include <linux/types.h>
 #include "branch/capture/count-maps.h"
+#include "branch/capture/bpf-features.h"
 #include "util/bpf_skel/branch_record.h"
 #include "util/bpf_skel/branch_vma.h"
 #include "util/debug.h"
@@ -53,8 +54,6 @@ void branch_bpf__count(const struct branch_bpf *bpf, struct branch_counters *sum
 /* Asks BPF about this process's own mapping at identity->addr. Prints nothing. */
 int branch_bpf__identify(struct branch_bpf *bpf, struct branch_identity *identity);
 
-/* Prints why libbpf could not load a program, and returns @err. */
-int branch_bpf__load_error(int err);
 /* Sends libbpf's messages to -v. */
 void branch_bpf__quiet(void);
 #else

@@ -193,6 +193,4 @@ const char *branch_path__file_name(const char *path);
 /* Writes such as "1.25 ms", and returns @buf. */
 const char *branch_duration__format(u64 ns, char *buf, size_t size);
 
-#define branch_view__no_memory branch_memory__exhausted
-
 #endif /* PERF_BRANCH_VIEW_TABLE_H */

@@ -6,12 +6,12 @@ import shutil
 import statistics
 import sys
 
-from measure import TOP, compare, paired_ratio, row
+from measure import TOP, compare, row, run
 
 FILTER = ["--filter", "period > 1000"]
-# perf record's filter takes about a minute to verify under emulation.
 ROUNDS = 2
 TARGET = 10
+PATIENCE = 2 * TARGET
 
 
 def main() -> None:
@@ -30,22 +30,23 @@ def main() -> None:
         "ours": ours + FILTER + ["true"],
         "control": ours + FILTER + ["true"],
         "ours, unfiltered": ours + ["true"],
-        "stock": stock + FILTER + ["true"],
         "stock, unfiltered": stock + ["true"],
     }, ROUNDS)
-    wall = {name: [run.wall for run in results] for name, results in runs.items()}
+    wall = {name: statistics.median(one.wall for one in some) for name, some in runs.items()}
+    added = wall["ours"] - wall["ours, unfiltered"]
 
-    def added(name: str) -> float:
-        return statistics.median(wall[name]) - statistics.median(wall[name + ", unfiltered"])
+    # perf record's filter can take many minutes to verify here, so it is stopped in time.
+    limit = wall["stock, unfiltered"] + PATIENCE * added
+    theirs = run(["sh", "-c", f'timeout -s KILL {limit:.1f} "$@" || [ $? = 137 ]', "-",
+                  *stock, *FILTER, "true"]).wall
+    bound = "over " if theirs >= limit else ""
+    theirs -= wall["stock, unfiltered"]
 
-    row("time that --filter adds: perf branch record", f"{added('ours'):.2f} s")
-    row("time that --filter adds: perf record", f"{added('stock'):.2f} s")
-    ratio = added("stock") / added("ours")
-    row("filter's load: perf record / perf branch record", f"{ratio:.1f}x", f">= {TARGET}x",
-        ratio >= TARGET)
-    row("whole command: perf record / perf branch record",
-        f"{paired_ratio(wall['stock'], wall['ours']):.1f}x")
-    row("control: ours / ours", f"{paired_ratio(wall['control'], wall['ours']):.2f}x")
+    row("time that --filter adds: perf branch record", f"{added:.2f} s")
+    row("time that --filter adds: perf record", f"{bound}{theirs:.2f} s")
+    row("filter's load: perf record / perf branch record", f"{bound}{theirs / added:.1f}x",
+        f">= {TARGET}x", theirs / added >= TARGET)
+    row("control: ours / ours", f"{wall['control'] / wall['ours']:.2f}x")
 
 
 if __name__ == "__main__":
