@@ -268,8 +268,13 @@ static int sink__open(struct branch_sink *sink, struct branch_capture *capture)
 	if (!err && snapshots->points.has_kernel)
 		err = branch_probes__learn_machinery(probes);
 	err = err ?: writer ? writer->open(writer, capture) : 0;
-	if (!err && !capture->options->delay)
-		branch_probes__enable(probes, true);
+	if (!err) {
+		struct evsel *first = evlist__first(capture->evlist);
+
+		/* perf notes this only as it switches an event, not as it opens one. */
+		first->disabled = capture->options->record.target.initial_delay;
+		branch_probes__enable(probes, !first->disabled);
+	}
 	return err;
 }
 

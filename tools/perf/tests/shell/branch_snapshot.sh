@@ -129,6 +129,13 @@ leaves_other_processes_alone()
 	expect_eq "process" "$(read_snapshots fields pid | sort -u)" "$traced"
 }
 
+waits_out_a_delay()
+{
+	need_app
+	soft check -D 600000 -- "$app" calls 3
+	expect_hits 0 0
+}
+
 lets_exceptions_pass()
 {
 	need_soft_source
@@ -228,4 +235,5 @@ counts_a_flood()
 run_cases fires_once_for_each_failing_call looks_through_its_own_breakpoints \
 	extends_values_by_type finds_probes_whatever_the_linker filters_by_path \
 	follows_threads_children_and_scripts leaves_other_processes_alone lets_exceptions_pass \
-	prints_lines_and_folds_loops writes_a_recording suggests_and_refuses counts_a_flood
+	waits_out_a_delay prints_lines_and_folds_loops writes_a_recording suggests_and_refuses \
+	counts_a_flood
