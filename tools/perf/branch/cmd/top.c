@@ -21,6 +21,7 @@ struct top {
 	bool plain;
 	bool zero;
 	u64 start_ns;
+	u64 nr_blocks;
 };
 
 static struct top *to_top(struct branch_watcher *watcher)
@@ -42,19 +43,16 @@ static int print_block(struct top *top)
 	struct branch_report_options options = top->view.report;
 	bool is_text = !options.json && !options.html;
 	char totals[sizeof(top->browser.totals)];
-	int err;
 
 	if (reader_has_gone())
 		return 0;
 	if (is_text) {
 		options.top = options.top ?: DEFAULT_BLOCK_ROWS;
-		printf("After %.1f s, %s\n", (double)(rdclock() - top->start_ns) / NSEC_PER_SEC,
+		printf("%sAfter %.1f s, %s\n", top->nr_blocks++ ? "\n" : "",
+		       (double)(rdclock() - top->start_ns) / NSEC_PER_SEC,
 		       branch_profile__totals(analysis->profile, totals, sizeof(totals)));
 	}
-	err = branch_report__show(analysis, &options, stdout);
-	if (is_text)
-		putchar('\n');
-	return err;
+	return branch_report__show(analysis, &options, stdout);
 }
 
 static int top__started(struct branch_watcher *watcher, int *fd)

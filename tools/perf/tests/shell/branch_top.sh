@@ -189,7 +189,7 @@ plain_blocks()
 	expect_range "blocks" "$(grep -c '^After ' out)" 3
 	sed -nE 's/^After .* ([0-9]+) samples.*/\1/p' out | sort -c -n
 	expect_eq "rows in the last block" "$(tac out | sed '/^ ---/q' | grep -c '|')" 3
-	expect_eq "escapes" "$(grep -c $'\033' out)" 0
+	expect_eq "escapes" "$(tr -cd '\033' < out | wc -c)" 0
 	"${top[@]}" | head -n 1 > out
 	expect_eq "status once the reader has gone" "${PIPESTATUS[0]}" 0
 }
