@@ -9,9 +9,11 @@
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 #include <api/fs/fs.h>
 #include <bpf/bpf.h>
+#include <internal/lib.h>
 #include <linux/kernel.h>
 #include <linux/mount.h>
 #include <linux/perf_event.h>
@@ -28,6 +30,9 @@
 #define __NR_fsconfig	431
 #define __NR_fsmount	432
 #endif
+#ifndef __NR_close_range
+#define __NR_close_range	436
+#endif
 
 /* Followed by the recorder's pid namespace and its pid. */
 #define GROUP_PREFIX	"perf_branch_"
@@ -39,6 +44,8 @@ struct branch_uprobes {
 	bool inherit;
 	bool is_anchored;
 	int tracefs, definitions;
+	pid_t sweeper;
+	int sweeper_pipe;
 	char group[64];
 	unsigned int nr_events;
 	int *fds;
@@ -67,7 +74,48 @@ static int remove_event(const struct branch_uprobes *uprobes, const char *group,
 	return dprintf(uprobes->definitions, "-:%s/%s\n", group, event) < 0 ? -errno : 0;
 }
 
-/* A recorder that is killed leaves its definitions, which do nothing but hold on to their files. */
+static void remove_own_events(const struct branch_uprobes *uprobes)
+{
+	/* The kernel frees the events of a task that is exiting a little later. */
+	for (int tries = 0; tries < REMOVAL_TRIES; tries++) {
+		if (remove_event(uprobes, uprobes->group, "") != -EBUSY)
+			break;
+		usleep(REMOVAL_WAIT_US);
+	}
+}
+
+/* It must keep nothing of the recorder's open, and outlive a signal to its process group. */
+static void __noreturn sweep(struct branch_uprobes *uprobes, int pipe_fd)
+{
+	char nothing;
+
+	setsid();
+	pipe_fd = fcntl(pipe_fd, F_DUPFD, 2);
+	uprobes->definitions = dup2(uprobes->definitions, 1);
+	dup2(pipe_fd, 0);
+	syscall(__NR_close_range, 2, ~0U, 0);
+	readn(0, &nothing, 1);
+	remove_own_events(uprobes);
+	_exit(0);
+}
+
+/* Definitions outlive their maker, so a child waits to remove them if the recorder is killed. */
+static void start_sweeper(struct branch_uprobes *uprobes)
+{
+	int ends[2];
+
+	if (pipe2(ends, O_CLOEXEC))
+		return;
+	uprobes->sweeper = fork();
+	if (!uprobes->sweeper)
+		sweep(uprobes, ends[0]);
+	close(ends[0]);
+	if (uprobes->sweeper < 0)
+		close(ends[1]);
+	uprobes->sweeper_pipe = ends[1];
+}
+
+/* Killed along with its sweeper, a recorder leaves definitions that only hold on to their files. */
 static void remove_leftovers(const struct branch_uprobes *uprobes, const char *prefix)
 {
 	int fd = openat(uprobes->tracefs, "events", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -114,6 +162,7 @@ int branch_uprobes__new(struct branch_uprobes **result, struct perf_thread_map *
 	remove_leftovers(uprobes, uprobes->group);
 	scnprintf(uprobes->group + length, sizeof(uprobes->group) - length, "%d", getpid());
 	remove_event(uprobes, uprobes->group, "");
+	start_sweeper(uprobes);
 	*result = uprobes;
 	return 0;
 }
@@ -259,11 +308,12 @@ void branch_uprobes__delete(struct branch_uprobes *uprobes)
 		return;
 	while (uprobes->nr_fds)
 		close(uprobes->fds[--uprobes->nr_fds]);
-	/* The kernel frees the events of a task that is exiting a little later. */
-	for (int tries = 0; uprobes->nr_events && tries < REMOVAL_TRIES; tries++) {
-		if (remove_event(uprobes, uprobes->group, "") != -EBUSY)
-			break;
-		usleep(REMOVAL_WAIT_US);
+	if (uprobes->nr_events)
+		remove_own_events(uprobes);
+	if (uprobes->sweeper > 0) {
+		kill(uprobes->sweeper, SIGKILL);
+		waitpid(uprobes->sweeper, NULL, 0);
+		close(uprobes->sweeper_pipe);
 	}
 	if (uprobes->definitions >= 0)
 		close(uprobes->definitions);

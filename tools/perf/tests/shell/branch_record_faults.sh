@@ -50,6 +50,39 @@ a_killed_recorder_leaves_samples_and_no_trace()
 	expect_match '^B ' bolt.txt
 }
 
+has_no_probes()
+{
+	! unshare -m sh -c 'mount -t tracefs none /sys/kernel/tracing 2>/dev/null
+		cat /sys/kernel/tracing/uprobe_events' | grep -q "perf_branch_.*_$1/"
+}
+
+# The byte at the start of leaf(), as the running process has it.
+first_byte()
+{
+	dd if="/proc/$1/mem" bs=1 count=1 status=none \
+		skip=$((0x$(nm "/proc/$1/exe" | awk '$3 == "leaf" { print $1 }'))) | od -An -tx1
+}
+
+a_killed_recorder_leaves_no_probe()
+{
+	local app target byte
+
+	unshare -m true || skip "cannot make a mount namespace"
+	app=$(workload family -no-pie)
+	"$app" 600000 &
+	target=$!
+	wait_until grep -q family "/proc/$target/maps"
+	byte=$(first_byte "$target")
+	start_recorder -p "$target" --request leaf
+	! has_no_probes "$recorder" || fail "no probe was defined"
+	expect_eq "the probed byte" "$(first_byte "$target")" " cc"
+	kill -KILL "$recorder"
+	wait "$recorder" 2>/dev/null || true
+	wait_until has_no_probes "$recorder"
+	expect_eq "the byte afterwards" "$(first_byte "$target")" "$byte"
+	kill -0 "$target"
+}
+
 expect_valid_after_failure()
 {
 	expect_eq errors "$(grep -c '^Error: cannot write' record.err)" 1
@@ -221,8 +254,8 @@ a_deleted_or_replaced_binary()
 	expect_match '^B ' bolt.txt
 }
 
-run_cases a_killed_recorder_leaves_samples_and_no_trace a_full_disk_leaves_a_valid_file \
-	a_size_limit_leaves_a_valid_file a_full_buffer_is_counted the_highest_rate \
-	five_hundred_threads five_thousand_short_processes an_exec_at_any_moment \
+run_cases a_killed_recorder_leaves_samples_and_no_trace a_killed_recorder_leaves_no_probe \
+	a_full_disk_leaves_a_valid_file a_size_limit_leaves_a_valid_file a_full_buffer_is_counted \
+	the_highest_rate five_hundred_threads five_thousand_short_processes an_exec_at_any_moment \
 	ten_times_as_long_needs_no_more a_target_in_a_container a_recorder_in_a_container \
 	a_deleted_or_replaced_binary
