@@ -52,7 +52,7 @@ int cmd_branch(int argc, const char **argv)
 	}
 
 	for (const struct subcommand *cmd = subcommands; cmd->name; cmd++) {
-		if (cmd->run && !strcmp(argv[1], cmd->name))
+		if (!strcmp(argv[1], cmd->name))
 			return cmd->run(argc - 1, argv + 1);
 	}
 	pr_err("Error: unknown command 'perf branch %s'. 'perf branch -h' lists the commands.\n",

@@ -12,7 +12,7 @@
 #include "branch/capture/counts.h"
 #include "branch/capture/events.h"
 #include "branch/capture/source.h"
-#include "branch/profile/origin.h"
+#include "branch/origin.h"
 #include "branch/profile/stream.h"
 #include "util/debug.h"
 #include "util/symbol_conf.h"

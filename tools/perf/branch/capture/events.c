@@ -10,7 +10,7 @@
 #include "branch/capture/capture.h"
 #include "branch/capture/events.h"
 #include "branch/capture/source.h"
-#include "branch/profile/origin.h"
+#include "branch/origin.h"
 #include "util/callchain.h"
 #include "util/cgroup.h"
 #include "util/debug.h"

@@ -43,7 +43,7 @@ static int check_options(const struct branch_request_options *options,
 #include "branch/capture/request-probes.h"
 #include "branch/capture/sample.h"
 #include "branch/capture/source.h"
-#include "branch/profile/origin.h"
+#include "branch/origin.h"
 #include "util/bpf_skel/branch_forms.h"
 #include "util/bpf_skel/branch_sample.skel.h"
 #include "util/callchain.h"

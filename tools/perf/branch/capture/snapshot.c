@@ -21,7 +21,7 @@
 #include "branch/capture/snapshot.h"
 #include "branch/capture/source.h"
 #include "branch/filter/filter.h"
-#include "branch/profile/origin.h"
+#include "branch/origin.h"
 #include "branch/profile/sets.h"
 #include "branch/profile/spaces.h"
 #include "util/callchain.h"

@@ -8,7 +8,7 @@
 #include "branch/capture/hw.h"
 #include "branch/capture/sample.h"
 #include "branch/capture/source.h"
-#include "branch/profile/origin.h"
+#include "branch/origin.h"
 #include "util/callchain.h"
 #include "util/debug.h"
 #include "util/evsel.h"

@@ -3,7 +3,7 @@
 #include <linux/kernel.h>
 #include <linux/perf_event.h>
 #include "branch/filter/filter.h"
-#include "branch/profile/origin.h"
+#include "branch/origin.h"
 #include "util/sample.h"
 
 static const struct {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Says what a profile was made from, and what was left out of it. */
 #include <inttypes.h>
-#include "branch/profile/origin.h"
+#include "branch/origin.h"
 #include "branch/profile/profile.h"
 
 const struct branch_drop_reason branch_drop_reasons[BRANCH_NR_DROPS] = {

@@ -7,7 +7,7 @@
 #include "branch/profile/binary.h"
 #include "branch/profile/counter.h"
 #include "branch/profile/memo.h"
-#include "branch/profile/origin.h"
+#include "branch/origin.h"
 #include "branch/profile/spaces.h"
 #include "branch/profile/tallies.h"
 #include "util/bpf_skel/branch_count_table.h"

@@ -8,7 +8,7 @@
 #include "branch/profile/array.h"
 #include "branch/profile/counter.h"
 #include "branch/profile/memo.h"
-#include "branch/profile/origin.h"
+#include "branch/origin.h"
 #include "util/branch.h"
 
 #define MAX_ROWS	(1U << 30)

@@ -19,7 +19,7 @@
 #include "branch/profile/array.h"
 #include "branch/profile/decode.h"
 #include "branch/profile/memo.h"
-#include "branch/profile/origin.h"
+#include "branch/origin.h"
 #include "branch/profile/progress.h"
 #include "branch/profile/records.h"
 #include "branch/profile/scan.h"

@@ -8,7 +8,7 @@
 #include "branch/profile/array.h"
 #include "branch/profile/binary.h"
 #include "branch/profile/decode.h"
-#include "branch/profile/origin.h"
+#include "branch/origin.h"
 #include "branch/profile/pins.h"
 #include "branch/profile/spaces.h"
 #include "branch/profile/stream.h"

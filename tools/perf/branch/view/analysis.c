@@ -5,7 +5,7 @@
 #include <linux/kernel.h>
 #include "branch/profile/array.h"
 #include "branch/profile/binary.h"
-#include "branch/profile/origin.h"
+#include "branch/origin.h"
 #include "branch/view/analysis.h"
 
 #define SAMPLE_NEEDS \

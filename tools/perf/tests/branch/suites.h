@@ -4,22 +4,36 @@
 #define PERF_TESTS_BRANCH_SUITES_H
 
 #include "tests/tests.h"
-#include "tests/branch/suites-filter.h"
-#include "tests/branch/suites-hardware.h"
-#include "tests/branch/suites-profile.h"
-#include "tests/branch/suites-view.h"
 
+DECLARE_SUITE(branch_filter_parser);
+DECLARE_SUITE(branch_filter_evaluator);
+DECLARE_SUITE(branch_hw_plan);
+DECLARE_SUITE(branch_work_times);
+DECLARE_SUITE(branch_spaces);
+DECLARE_SUITE(branch_counts);
+DECLARE_SUITE(branch_request_latency);
+DECLARE_SUITE(branch_latencies);
+DECLARE_SUITE(branch_significance);
+DECLARE_SUITE(branch_snapshot);
+DECLARE_SUITE(branch_table);
 DECLARE_SUITE(branch_emulator);
 DECLARE_SUITE(branch_emulator_ends);
 DECLARE_SUITE(branch_oracle);
 
-#define BRANCH_SUITES			\
-	BRANCH_FILTER_SUITES		\
-	BRANCH_HARDWARE_SUITES		\
-	BRANCH_PROFILE_SUITES		\
-	BRANCH_VIEW_SUITES		\
-	&suite__branch_emulator,		\
-	&suite__branch_emulator_ends,	\
+#define BRANCH_SUITES \
+	&suite__branch_filter_parser, \
+	&suite__branch_filter_evaluator, \
+	&suite__branch_hw_plan, \
+	&suite__branch_work_times, \
+	&suite__branch_spaces, \
+	&suite__branch_counts, \
+	&suite__branch_request_latency, \
+	&suite__branch_latencies, \
+	&suite__branch_significance, \
+	&suite__branch_snapshot, \
+	&suite__branch_table, \
+	&suite__branch_emulator, \
+	&suite__branch_emulator_ends, \
 	&suite__branch_oracle
 
 #endif /* PERF_TESTS_BRANCH_SUITES_H */
