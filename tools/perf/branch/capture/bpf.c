@@ -122,18 +122,23 @@ static size_t counters_size(const struct branch_bpf *bpf)
 	return bpf->nr_cpus * sizeof(*bpf->counters);
 }
 
-static int map_buffers(struct branch_bpf *bpf)
+/* Waking the recorder costs the target time, so do it only as a buffer fills. */
+struct perf_event_attr branch_bpf__buffer_attr(u32 wakeup_bytes)
 {
-	/* Waking the recorder costs the target time, so do it only as a buffer fills. */
-	struct perf_event_attr attr = {
-		.size = sizeof(attr),
+	return (struct perf_event_attr) {
+		.size = sizeof(struct perf_event_attr),
 		.type = PERF_TYPE_SOFTWARE,
 		.config = PERF_COUNT_SW_BPF_OUTPUT,
 		.sample_type = PERF_SAMPLE_RAW,
 		.sample_period = 1,
 		.watermark = 1,
-		.wakeup_watermark = bpf->options.pages * page_size / 4,
+		.wakeup_watermark = wakeup_bytes,
 	};
+}
+
+static int map_buffers(struct branch_bpf *bpf)
+{
+	struct perf_event_attr attr = branch_bpf__buffer_attr(bpf->options.pages * page_size / 4);
 	void *counters = mmap(NULL, counters_size(bpf), PROT_READ, MAP_SHARED,
 			      bpf_map__fd(bpf->skel->maps.counters), 0);
 

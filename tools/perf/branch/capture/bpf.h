@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <stdbool.h>
 #include <linux/compiler.h>
+#include <linux/perf_event.h>
 #include <linux/types.h>
 #include "branch/capture/count-maps.h"
 #include "branch/capture/bpf-features.h"
@@ -54,6 +55,8 @@ void branch_bpf__count(const struct branch_bpf *bpf, struct branch_counters *sum
 /* Asks BPF about this process's own mapping at identity->addr. Prints nothing. */
 int branch_bpf__identify(struct branch_bpf *bpf, struct branch_identity *identity);
 
+/* The attr of the events behind a buffer that BPF writes to. */
+struct perf_event_attr branch_bpf__buffer_attr(u32 wakeup_bytes);
 /* Sends libbpf's messages to -v. */
 void branch_bpf__quiet(void);
 #else

@@ -262,15 +262,7 @@ static enum bpf_perf_event_ret take_sample(void *arg, int cpu __maybe_unused,
 
 static struct perf_buffer *open_buffer(struct branch_probes *probes, size_t size)
 {
-	struct perf_event_attr attr = {
-		.size = sizeof(attr),
-		.type = PERF_TYPE_SOFTWARE,
-		.config = PERF_COUNT_SW_BPF_OUTPUT,
-		.sample_type = PERF_SAMPLE_RAW,
-		.sample_period = 1,
-		.watermark = 1,
-		.wakeup_watermark = size / 8,
-	};
+	struct perf_event_attr attr = branch_bpf__buffer_attr(size / 8);
 
 	return perf_buffer__new_raw(bpf_map__fd(probes->skel->maps.records), size / page_size,
 				    &attr, take_sample, probes, NULL);

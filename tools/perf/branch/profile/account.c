@@ -4,38 +4,38 @@
 #include "branch/origin.h"
 #include "branch/profile/profile.h"
 
-const struct branch_drop_reason branch_drop_reasons[BRANCH_NR_DROPS] = {
-	[BRANCH_DROP_LOST] = {
+const struct branch_drop_reason branch_drop_reasons[BRANCH_NR_OMISSIONS] = {
+	[BRANCH_OMIT_LOST] = {
 		"lost", "samples", "lost while recording" },
-	[BRANCH_DROP_RECORD_FILTER] = {
+	[BRANCH_OMIT_RECORD_FILTER] = {
 		"record_filter", "samples", "filtered out while recording" },
-	[BRANCH_DROP_FILTER] = {
+	[BRANCH_OMIT_FILTER] = {
 		"filter", "samples", "rejected by --filter" },
-	[BRANCH_DROP_UNDECIDED] = {
+	[BRANCH_OMIT_UNDECIDED] = {
 		"undecided", "samples", "for which --filter needs something unknown" },
-	[BRANCH_DROP_TIME] = {
+	[BRANCH_OMIT_TIME] = {
 		"time", "samples", "outside --time" },
-	[BRANCH_DROP_CPU] = {
+	[BRANCH_OMIT_CPU] = {
 		"cpu", "samples", "from other CPUs" },
-	[BRANCH_DROP_NAME] = {
+	[BRANCH_OMIT_NAME] = {
 		"name", "samples", "from threads of other names" },
-	[BRANCH_DROP_NO_LATENCY] = {
+	[BRANCH_OMIT_NO_LATENCY] = {
 		"no_latency", "samples", "whose context is not in the latency log" },
-	[BRANCH_DROP_GUEST] = {
+	[BRANCH_OMIT_GUEST] = {
 		"guest", "samples", "from virtual machines" },
-	[BRANCH_DROP_PARTIAL] = {
+	[BRANCH_OMIT_PARTIAL] = {
 		"partial", "samples", "whose stacks leave some branches out" },
-	[BRANCH_DROP_CORRUPT] = {
+	[BRANCH_OMIT_CORRUPT] = {
 		"corrupt", "samples", "that are corrupt" },
-	[BRANCH_DROP_EMPTY] = {
+	[BRANCH_OMIT_EMPTY] = {
 		"empty", "branches", "that are all zero" },
-	[BRANCH_DROP_REPEAT] = {
+	[BRANCH_OMIT_REPEAT] = {
 		"repeat", "branches", "that the CPU wrote twice" },
-	[BRANCH_DROP_PRIVILEGE] = {
+	[BRANCH_OMIT_PRIVILEGE] = {
 		"kernel_address", "branches", "with a kernel address in a user-only stack" },
-	[BRANCH_DROP_WRONG_PATH] = {
+	[BRANCH_OMIT_WRONG_PATH] = {
 		"wrong_path", "branches", "speculated on a wrong path" },
-	[BRANCH_DROP_BAD_RANGE] = {
+	[BRANCH_OMIT_BAD_RANGE] = {
 		"bad_range", "ranges", "that run backwards, across binaries or too far" },
 };
 
@@ -51,7 +51,7 @@ void branch_profile__print_account(const struct branch_profile *profile, FILE *o
 	fprintf(out, "Used %" PRIu64 " samples with %" PRIu64 " branches (source: %s)%s.\n",
 		profile->samples, profile->branches, branch_profile__source(profile),
 		profile->incomplete ? ", from input that was cut short or damaged" : "");
-	for (int i = 0; i < BRANCH_NR_DROPS; i++) {
+	for (int i = 0; i < BRANCH_NR_OMISSIONS; i++) {
 		if (profile->dropped[i])
 			fprintf(out, "Dropped %" PRIu64 " %s %s.\n", profile->dropped[i],
 				branch_drop_reasons[i].unit, branch_drop_reasons[i].text);

@@ -155,14 +155,14 @@ static __always_inline int resolve_crossing(struct resolver *resolver, struct wi
 	bool kernel;
 
 	if (is_empty(entry))
-		return BRANCH_DROP_EMPTY;
+		return BRANCH_OMIT_EMPTY;
 	span = translate(resolver, entry->to);
 	move->to = entry->to + span->delta;
 	kernel = span->kernel;
 	span = translate(resolver, entry->from);
 	move->from = entry->from + span->delta;
 	if ((kernel || span->kernel) && resolver->sample->traits->user_only)
-		return BRANCH_DROP_PRIVILEGE;
+		return BRANCH_OMIT_PRIVILEGE;
 	/* A window at address 0 would let empty entries through. */
 	*window = (struct window){ span->start, span->start ? span->size : 0, span->delta };
 	return -1;
@@ -183,7 +183,7 @@ static u32 resolve_entries(struct resolver *resolver, const struct branch_profil
 
 		/* The real path goes on as if it had not happened. */
 		if (unlikely(entry->flags.spec == PERF_BR_SPEC_WRONG_PATH)) {
-			profile->dropped[BRANCH_DROP_WRONG_PATH]++;
+			profile->dropped[BRANCH_OMIT_WRONG_PATH]++;
 			continue;
 		}
 		if (likely(from - window.start < window.size && to - window.start < window.size)) {
@@ -214,13 +214,13 @@ static int count_entries(struct resolver *resolver)
 	int err;
 
 	if (newest_is_repeat(&sample)) {
-		profile->dropped[BRANCH_DROP_REPEAT]++;
+		profile->dropped[BRANCH_OMIT_REPEAT]++;
 		sample.entries++;
 		sample.nr_entries--;
 	}
 	/* Hardware that has not filled its stack yet pads it. */
 	while (sample.nr_entries && is_empty(&sample.entries[sample.nr_entries - 1])) {
-		profile->dropped[BRANCH_DROP_EMPTY]++;
+		profile->dropped[BRANCH_OMIT_EMPTY]++;
 		sample.nr_entries--;
 	}
 	if (branch_memo__count(profile, &sample, resolver->version))
@@ -365,9 +365,9 @@ static int resolve_counted(struct resolver *resolver, const struct branch_count_
 	struct window window;
 
 	if (repeat && row->is_newest)
-		return BRANCH_DROP_REPEAT;
+		return BRANCH_OMIT_REPEAT;
 	if (entry.flags.spec == PERF_BR_SPEC_WRONG_PATH)
-		return BRANCH_DROP_WRONG_PATH;
+		return BRANCH_OMIT_WRONG_PATH;
 	if (!repeat && traits->consecutive &&
 	    resolve_crossing(resolver, &window, &newer, &next) < 0)
 		move->next = next.from;

@@ -64,7 +64,7 @@ static void flush(struct branch_profile *profile, struct branch_memo *memo)
 		branch_profile__count_step(profile, slot->step, count,
 					   slot->count_mispredicted >> 32);
 		if (slot->next && slot->step.range == BRANCH_NO_RANGE)
-			profile->dropped[BRANCH_DROP_BAD_RANGE] += count;
+			profile->dropped[BRANCH_OMIT_BAD_RANGE] += count;
 		if (profile->details) {
 			struct branch_edge_detail *detail = &profile->details[slot->step.edge];
 

@@ -185,7 +185,7 @@ static __always_inline struct branch_step findnew_step(struct branch_profile *pr
 	u32 range;
 
 	if (unlikely(!has_range(move))) {
-		profile->dropped[BRANCH_DROP_BAD_RANGE] += move->next ? count : 0;
+		profile->dropped[BRANCH_OMIT_BAD_RANGE] += move->next ? count : 0;
 		return (struct branch_step){ findnew_edge(profile, move->from, move->to), NO_ROW };
 	}
 	range = findnew_range(profile, move, hash);

@@ -26,27 +26,27 @@ enum branch_want {
 	BRANCH_WANT_STACKS	= BIT(2),
 };
 
-enum branch_drop {
-	/* Samples. Those before BRANCH_DROP_FILTER never reached the recording. */
-	BRANCH_DROP_LOST,
-	BRANCH_DROP_RECORD_FILTER,
-	BRANCH_DROP_FILTER,		/* --filter */
-	BRANCH_DROP_UNDECIDED,		/* --filter needed something that is unknown */
-	BRANCH_DROP_TIME,		/* --time */
-	BRANCH_DROP_CPU,		/* -C */
-	BRANCH_DROP_NAME,		/* -n */
-	BRANCH_DROP_NO_LATENCY,		/* not in the log of --latencies */
-	BRANCH_DROP_GUEST,		/* of a virtual machine, whose mappings are unknown */
-	BRANCH_DROP_PARTIAL,		/* gives no ranges, where those are needed */
-	BRANCH_DROP_CORRUPT,
+enum branch_omission {
+	/* Samples. Those before BRANCH_OMIT_FILTER never reached the recording. */
+	BRANCH_OMIT_LOST,
+	BRANCH_OMIT_RECORD_FILTER,
+	BRANCH_OMIT_FILTER,		/* --filter */
+	BRANCH_OMIT_UNDECIDED,		/* --filter needed something that is unknown */
+	BRANCH_OMIT_TIME,		/* --time */
+	BRANCH_OMIT_CPU,		/* -C */
+	BRANCH_OMIT_NAME,		/* -n */
+	BRANCH_OMIT_NO_LATENCY,		/* not in the log of --latencies */
+	BRANCH_OMIT_GUEST,		/* of a virtual machine, whose mappings are unknown */
+	BRANCH_OMIT_PARTIAL,		/* gives no ranges, where those are needed */
+	BRANCH_OMIT_CORRUPT,
 	/* Entries. With 'branches', they add up to the entries of the counted samples. */
-	BRANCH_DROP_EMPTY,		/* all zero */
-	BRANCH_DROP_REPEAT,		/* the CPU wrote the newest entry twice */
-	BRANCH_DROP_PRIVILEGE,		/* a kernel address in a user-only stack */
-	BRANCH_DROP_WRONG_PATH,		/* speculated, and never retired */
+	BRANCH_OMIT_EMPTY,		/* all zero */
+	BRANCH_OMIT_REPEAT,		/* the CPU wrote the newest entry twice */
+	BRANCH_OMIT_PRIVILEGE,		/* a kernel address in a user-only stack */
+	BRANCH_OMIT_WRONG_PATH,		/* speculated, and never retired */
 	/* Ranges. */
-	BRANCH_DROP_BAD_RANGE,		/* backwards, across binaries or impossibly long */
-	BRANCH_NR_DROPS
+	BRANCH_OMIT_BAD_RANGE,		/* backwards, across binaries or impossibly long */
+	BRANCH_NR_OMISSIONS
 };
 
 struct branch_drop_reason {
@@ -55,7 +55,7 @@ struct branch_drop_reason {
 	const char *text;	/* follows the count and the unit in a sentence */
 };
 
-extern const struct branch_drop_reason branch_drop_reasons[BRANCH_NR_DROPS];
+extern const struct branch_drop_reason branch_drop_reasons[BRANCH_NR_OMISSIONS];
 
 /* A taken branch. */
 struct branch_edge {
@@ -162,7 +162,7 @@ struct branch_profile {
 
 	u64 samples;		/* that passed the filters, empty stacks included */
 	u64 branches;		/* the sum of the edges' counts */
-	u64 dropped[BRANCH_NR_DROPS];
+	u64 dropped[BRANCH_NR_OMISSIONS];
 	u64 first_time;		/* of the counted samples; both 0 if unknown */
 	u64 last_time;
 

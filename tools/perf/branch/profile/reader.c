@@ -204,7 +204,7 @@ static int read_path(struct reader *reader, const char *path, int depth)
 static int check_result(const struct reader *reader, const char *name)
 {
 	const struct branch_reading *reading = &reader->reading;
-	u64 filtered = reading->profile->dropped[BRANCH_DROP_RECORD_FILTER];
+	u64 filtered = reading->profile->dropped[BRANCH_OMIT_RECORD_FILTER];
 
 	if (!reader->nr_recordings)
 		pr_err("Error: %s holds no recordings.\nName perf.data files with -i.\n", name);

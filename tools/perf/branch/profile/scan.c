@@ -194,13 +194,13 @@ static int count_sample(struct scan *scan, const struct branch_recorded_event *e
 	scan->pass.entries += sample.nr_entries;
 	rely_on(scan, sample.pid, sample.time);
 	if (mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER)
-		verdict = BRANCH_DROP_GUEST;
+		verdict = BRANCH_OMIT_GUEST;
 	else if (!event->traits.consecutive && scan->reading->options->consecutive_only)
-		verdict = BRANCH_DROP_PARTIAL;
+		verdict = BRANCH_OMIT_PARTIAL;
 	else if (scan->selects)
 		verdict = branch_selection__judge(scan->reading->selection, scan->spaces,
 						  &event->attr, fields, &sample);
-	if (verdict < BRANCH_NR_DROPS) {
+	if (verdict < BRANCH_NR_OMISSIONS) {
 		profile->dropped[verdict]++;
 		return 0;
 	}
@@ -448,9 +448,9 @@ static void add_totals(const struct scan *scan)
 	reading->samples += scan->pass.samples;
 	reading->entries += scan->pass.entries;
 	/* perf reports one loss twice: as the buffer saw it, and by event at the end. */
-	profile->dropped[BRANCH_DROP_LOST] += max(scan->lost_in_buffers, scan->lost_by_events);
-	profile->dropped[BRANCH_DROP_RECORD_FILTER] += scan->filtered;
-	profile->dropped[BRANCH_DROP_CORRUPT] += scan->pass.bad_samples;
+	profile->dropped[BRANCH_OMIT_LOST] += max(scan->lost_in_buffers, scan->lost_by_events);
+	profile->dropped[BRANCH_OMIT_RECORD_FILTER] += scan->filtered;
+	profile->dropped[BRANCH_OMIT_CORRUPT] += scan->pass.bad_samples;
 	if (!scan->untimed)
 		return;
 	for_each_profile(reading, each) {

@@ -243,13 +243,13 @@ static int apply_filters(struct branch_selection *selection, struct locator *loc
 	locator->sets = selection->keep.sets;
 	verdict = branch_filter__evaluate(selection->keep.filter, subject);
 	if (verdict == BRANCH_VERDICT_DROP)
-		return BRANCH_DROP_FILTER;
+		return BRANCH_OMIT_FILTER;
 	if (verdict == BRANCH_VERDICT_KEEP) {
 		locator->sets = selection->split.sets;
 		verdict = branch_filter__evaluate(selection->split.filter, subject);
 	}
 	if (verdict == BRANCH_VERDICT_UNDECIDED)
-		return BRANCH_DROP_UNDECIDED;
+		return BRANCH_OMIT_UNDECIDED;
 	return verdict == BRANCH_VERDICT_KEEP ? BRANCH_SELECTED : BRANCH_SELECTED_REST;
 }
 
@@ -268,17 +268,17 @@ int branch_selection__judge(struct branch_selection *selection, struct branch_sp
 	const char *comm = NULL;
 
 	if (perf_time__ranges_skip_sample(selection->times, selection->nr_times, sample->time))
-		return BRANCH_DROP_TIME;
+		return BRANCH_OMIT_TIME;
 	if (selection->cpus &&
 	    !perf_cpu_map__has(selection->cpus, (struct perf_cpu){ sample->cpu }))
-		return BRANCH_DROP_CPU;
+		return BRANCH_OMIT_CPU;
 	if (options->names || (selection->needs & BRANCH_HAS(COMM)))
 		comm = branch_spaces__comm(spaces, sample->pid, sample->tid, sample->time);
 	if (options->names && !(comm && is_listed(comm, options->names)))
-		return BRANCH_DROP_NAME;
+		return BRANCH_OMIT_NAME;
 	if (options->find_latency) {
 		if (!options->find_latency(options->latency_arg, sample->context, &sample->latency))
-			return BRANCH_DROP_NO_LATENCY;
+			return BRANCH_OMIT_NO_LATENCY;
 		sample->has_latency = true;
 	}
 

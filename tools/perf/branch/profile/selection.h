@@ -23,10 +23,10 @@ void branch_selection__add_cgroup(struct branch_selection *selection, const char
 int branch_selection__start(struct branch_selection *selection,
 			    const struct branch_recording *recording, u64 first, u64 last);
 
-#define BRANCH_SELECTED		BRANCH_NR_DROPS
-#define BRANCH_SELECTED_REST	(BRANCH_NR_DROPS + 1)
+#define BRANCH_SELECTED		BRANCH_NR_OMISSIONS
+#define BRANCH_SELECTED_REST	(BRANCH_NR_OMISSIONS + 1)
 
-/* Returns one of those two, or an enum branch_drop. It may give @sample its latency. */
+/* Returns one of those two, or an enum branch_omission. It may give @sample its latency. */
 int branch_selection__judge(struct branch_selection *selection, struct branch_spaces *spaces,
 			    const struct perf_event_attr *attr, const struct perf_sample *fields,
 			    struct branch_profile_sample *sample);

@@ -171,11 +171,11 @@ static int count_sample(struct branch_stream *stream, union perf_event *record)
 
 	event = branch_decode__sample(&stream->recording, record, /*in_full=*/true, &fields);
 	if (!event || !(event->attr.sample_type & PERF_SAMPLE_BRANCH_STACK)) {
-		stream->profile->dropped[BRANCH_DROP_CORRUPT]++;
+		stream->profile->dropped[BRANCH_OMIT_CORRUPT]++;
 		return 0;
 	}
 	if (mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER) {
-		stream->profile->dropped[BRANCH_DROP_GUEST]++;
+		stream->profile->dropped[BRANCH_OMIT_GUEST]++;
 		return 0;
 	}
 	return branch_profile__add_sample(stream->profile, stream->spaces,
@@ -259,9 +259,9 @@ void branch_stream__add_drops(struct branch_stream *stream, const struct branch_
 {
 	u64 *dropped = stream->profile->dropped;
 
-	dropped[BRANCH_DROP_LOST] += drops->lost - stream->drops.lost;
-	dropped[BRANCH_DROP_FILTER] += drops->filtered - stream->drops.filtered;
-	dropped[BRANCH_DROP_UNDECIDED] += drops->undecided - stream->drops.undecided;
+	dropped[BRANCH_OMIT_LOST] += drops->lost - stream->drops.lost;
+	dropped[BRANCH_OMIT_FILTER] += drops->filtered - stream->drops.filtered;
+	dropped[BRANCH_OMIT_UNDECIDED] += drops->undecided - stream->drops.undecided;
 	stream->drops = *drops;
 }
 

@@ -36,7 +36,7 @@ const char *branch_profile__totals(const struct branch_profile *profile, char *b
 {
 	u64 dropped = 0;
 
-	for (int i = 0; i < BRANCH_NR_DROPS; i++) {
+	for (int i = 0; i < BRANCH_NR_OMISSIONS; i++) {
 		if (!strcmp(branch_drop_reasons[i].unit, "samples"))
 			dropped += profile->dropped[i];
 	}

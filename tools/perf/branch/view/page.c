@@ -33,7 +33,7 @@ static void write_totals(struct branch_html *html, int side)
 		fputs(" <span class=\"alert\">Only part of a damaged recording.</span>", out);
 	fputs("</p>\n", out);
 
-	for (int i = 0; i < BRANCH_NR_DROPS; i++) {
+	for (int i = 0; i < BRANCH_NR_OMISSIONS; i++) {
 		if (!profile->dropped[i])
 			continue;
 		fprintf(out, "<p class=\"note\">Dropped: %" PRIu64 " %s ", profile->dropped[i],

@@ -32,7 +32,7 @@ void branch_report__json_totals(const struct branch_profile *profile, struct bra
 	branch_json__bool(json, "incomplete", profile->incomplete);
 	branch_json__begin_object(json, "dropped");
 	json->wrap_depth = 0;
-	for (int i = 0; i < BRANCH_NR_DROPS; i++) {
+	for (int i = 0; i < BRANCH_NR_OMISSIONS; i++) {
 		if (profile->dropped[i])
 			branch_json__u64(json, branch_drop_reasons[i].name, profile->dropped[i]);
 	}

@@ -73,7 +73,7 @@ static bool cancels_expected(const struct branch_profile *profile)
 		expected.ranges[place(profile, range->start)][place(profile, range->end)] -=
 			range->count;
 	}
-	expected.backwards -= profile->dropped[BRANCH_DROP_BAD_RANGE];
+	expected.backwards -= profile->dropped[BRANCH_OMIT_BAD_RANGE];
 	for (size_t i = 0; i < sizeof(expected); i++) {
 		if (((const char *)&expected)[i])
 			return false;
