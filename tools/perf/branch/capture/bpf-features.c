@@ -155,15 +155,14 @@ const char *branch_bpf__cause(int err, const char **remedy)
 		return "the kernel has no BTF";
 	}
 	*remedy = "perf branch needs Linux 6.1 or later. With -v, libbpf says more.";
-	return strerror(-err);
+	return err == -ENOMEM ? "there is no memory for the BPF program" :
+				"the kernel refused the BPF program";
 }
 
 int branch_bpf__load_error(int err)
 {
 	const char *remedy, *cause = branch_bpf__cause(err, &remedy);
 
-	/* Only an unexplained refusal has no more to say than its errno. */
-	pr_err("Error: %s%s.\n%s\n", strcmp(cause, strerror(-err)) ? "" : "cannot load the BPF program: ",
-	       cause, remedy);
+	pr_err("Error: %s.\n%s\n", cause, remedy);
 	return err;
 }

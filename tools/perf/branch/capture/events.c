@@ -168,6 +168,10 @@ static int open_error(struct branch_capture *capture, struct evsel *evsel, int e
 	if (err == -EACCES || err == -EPERM) {
 		pr_err("Error: no permission to open the event '%s'.\n"
 		       "Run as root or with CAP_PERFMON, or lower kernel.perf_event_paranoid.\n", name);
+	} else if (err == -ENOENT && evsel->cgrp) {
+		pr_err("Error: the cgroup '%s' has no perf_event controller, or this machine no '%s'.\n"
+		       "Turn on any controller in its parent's cgroup.subtree_control.\n",
+		       evsel->cgrp->name, name);
 	} else if (err == -ENOENT || err == -EOPNOTSUPP) {
 		pr_err("Error: this machine cannot sample the event '%s'.\n"
 		       "'perf branch probe' shows what it can do.\n", name);
@@ -180,7 +184,7 @@ static int open_error(struct branch_capture *capture, struct evsel *evsel, int e
 	return err;
 }
 
-static int attach(struct branch_capture *capture, struct evsel *evsel)
+static int attach_bpf(struct branch_capture *capture, struct evsel *evsel)
 {
 	for (int cpu = 0; cpu < xyarray__max_x(evsel->core.fd); cpu++) {
 		for (int thread = 0; thread < xyarray__max_y(evsel->core.fd); thread++) {
@@ -208,7 +212,7 @@ int branch_events__open(struct branch_capture *capture)
 			return open_error(capture, evsel, -errno);
 		evsel->supported = true;
 		/* At once: a thread copies its parent's program only as it starts. */
-		err = capture->bpf && !evsel__is_dummy_event(evsel) ? attach(capture, evsel) : 0;
+		err = capture->bpf && !evsel__is_dummy_event(evsel) ? attach_bpf(capture, evsel) : 0;
 		if (err)
 			return err;
 	}

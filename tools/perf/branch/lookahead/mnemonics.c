@@ -2,7 +2,8 @@
 /* The instructions that the emulator runs, by mnemonic. */
 #include "branch/lookahead/form.h"
 
-#define ONE(name, ...)	[ZYDIS_MNEMONIC_##name] = { __VA_ARGS__ }
+#define ONE(name, ...) \
+	[ZYDIS_MNEMONIC_##name] = { __VA_ARGS__ }
 /* An SSE instruction and its AVX twin. */
 #define TWIN(name, ...)	ONE(name, __VA_ARGS__), ONE(V##name, __VA_ARGS__)
 /* For each size of element. */

@@ -16,7 +16,7 @@
  * program. The burst must end at the label 9.
  */
 #define PROGRAM(name, code)							\
-	extern const u8 branch_ends_##name[];					\
+	RIG_LABEL(branch_ends_##name);						\
 	asm(".pushsection .rodata\nbranch_ends_" #name ": .byte 9f - 8f\n8: " code	\
 	    "\n.skip 64\n.popsection")
 

@@ -10,6 +10,9 @@
 
 #define RIG_PAGE	4096
 
+/* Declares a label of the assembly code that follows it. */
+#define RIG_LABEL(name)	extern const u8 name[]
+
 /* The pages of the world, each a mapping of its own. */
 enum rig_page { RIG_CODE, RIG_DATA, RIG_OTHER, RIG_NR_PAGES };
 

@@ -276,7 +276,7 @@ static int test__forms(struct test_suite *test __maybe_unused, int subtest __may
 #define K1_TO_EAX		"; kmovd %k1, %eax"
 #define EQUAL_K2		"vpcmpeqb %ymm3, %ymm4, %k2; "
 
-extern const u8 branch_evex_pairs[];
+RIG_LABEL(branch_evex_pairs);
 asm(".pushsection .rodata\nbranch_evex_pairs:\n"
 	PAIR("vpcmpeqb %ymm1, %ymm2, %k1" K1_TO_EAX, "vpcmpeqb %ymm1, %ymm2, %ymm15" TO_EAX)
 	PAIR("vpcmpb $4, 64(%rdi), %ymm2, %k1" K1_TO_EAX,

@@ -239,9 +239,9 @@ static int test__python(struct test_suite *test __maybe_unused, int subtest __ma
 
 static int test__cc1(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
 {
-	return check_program("exec $(gcc -print-prog-name=cc1 || echo gcc) -quiet -O2 -o - <(seq 6000 |"
-			     " sed 's/.*/int f&(int *a, int n) { int s = &; while (n--)"
-			     " s += a[n] % & ? a[s] * n : s; return s; }/')");
+	return check_program("exec $(gcc -print-prog-name=cc1 || echo gcc) -quiet -O2 -o - <(seq 6000 |\n"
+			     " sed 's/.*/int f&(int *a, int n) { int s = &; while (n--)/\n"
+			     " s/$/ s += a[n] % 7 ? a[s] * n : s; return s; }/')");
 }
 
 static int test__xz(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
@@ -251,15 +251,15 @@ static int test__xz(struct test_suite *test __maybe_unused, int subtest __maybe_
 
 static int test__sqlite(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
 {
-	return check_program("exec sqlite3 :memory: \"create table t(k primary key, v);"
-			     " with recursive n(i) as (select 1 union all select i + 1 from n)"
-			     " replace into t select printf('%x', i * 7919 % 50021), upper(i / 3.0)"
+	return check_program("exec sqlite3 :memory: \"create table t(k primary key, v);\n"
+			     " with recursive n(i) as (select 1 union all select i + 1 from n)\n"
+			     " replace into t select printf('%x', i * 7919 % 50021), upper(i / 3.0)\n"
 			     " from n where i like '%1%'\"");
 }
 
 static int test__perl(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
 {
-	return check_program("exec perl -e 'while (1) { %h = map { (\"k$_\", $_ x 3) } 1..999;"
+	return check_program("exec perl -e 'while (1) { %h = map { (\"k$_\", $_ x 3) } 1..999;\n"
 			     " ($s = join \" \", sort keys %h) =~ s/(\\d)5/<$1>/g }'");
 }
 

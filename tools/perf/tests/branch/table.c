@@ -80,8 +80,7 @@ static int test__layout(struct test_suite *test __maybe_unused, int subtest __ma
 	if (right)
 		branch_table__truncate(table, 1);
 	right = right && renders(table, AS_JSON,
-				 "[{\"count\": 7, \"max_ns\": 1500, "
-				 "\"name\": \"a\\\"\\u001b[m\\ufffd\"}]\n");
+				 "[{\"count\": 7, \"max_ns\": 1500, \"name\": \"a\\\"\\u001b[m\\ufffd\"}]\n");
 	branch_table__delete(table);
 	TEST_ASSERT_VAL("an unknown key is refused", branch_columns__check_sort(columns, "ma"));
 	return right ? TEST_OK : TEST_FAIL;

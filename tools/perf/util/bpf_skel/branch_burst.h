@@ -114,7 +114,7 @@ static __always_inline void burst_add_frame(struct branch_record *record, __u64 
 	__u64 at = record->nr_branches * BRANCH_ENTRY_WORDS + record->nr_frames++;
 
 	barrier_var(at);
-	if (at < sizeof(record->words) / sizeof(record->words[0]))
+	if (at < BRANCH_MAX_DEPTH * BRANCH_ENTRY_WORDS + BRANCH_MAX_FRAMES)
 		record->words[at] = addr;
 }
 

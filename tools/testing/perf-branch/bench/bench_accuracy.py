@@ -81,12 +81,13 @@ def main() -> None:
     exact = read_edges(exact_profile("exact", ARGUMENTS))
     error, _, overlap = compare(exact, read_edges(exact_profile("other", [400000, 2, 0])))
     row("control: exact counts of another input", f"{error:.1f} points, overlap {overlap:.2f}")
-    for name, options in [("defaults", []), ("5000 Hz", ["-F", 5000]),
-                          ("depth 128", ["--depth", 128])]:
+    settings: dict[str, list[str]] = {"defaults": [], "5000 Hz": ["-F", "5000"],
+                                      "depth 128": ["--depth", "128"]}
+    for name, options in settings.items():
         ours = read_edges(sampled_profile("soft", ARGUMENTS, ["--source", "soft", *options]))
         error, covered, overlap = compare(exact, ours)
         row(f"probability error, {name}", f"{error:.1f} points",
-            *(() if options else ("at most 4", error <= 4)))
+            "at most 4", error <= 4)
         row(f"edge overlap, {name}", f"{overlap:.2f}; {covered:.1f}% covered")
     try_corrections(exact)
 

@@ -30,7 +30,8 @@ def programs(scale: float) -> dict[str, list[str]]:
     text.write_bytes((Path("/usr/bin/python3").read_bytes() * 2)[:int(2.2e6 * scale)])
     cc1 = run(["gcc", "-print-prog-name=cc1"], keep_stdout=True).stdout.strip()
     return {
-        "python3": ["/usr/bin/python3", "-c", f"import json, re\nfor _ in range({int(200 * scale)}):\n"
+        "python3": ["/usr/bin/python3", "-c",
+                    f"import json, re\nfor _ in range({int(200 * scale)}):\n"
                     " d = {str(i): [i, i * 2, 'x' * (i % 7)] for i in range(2000)}\n"
                     " s = json.dumps(d); json.loads(s); re.findall(r'\\d+', s)\n"
                     " sorted(d, key=lambda k: k[::-1])"],

@@ -35,9 +35,9 @@ static const char * const quick[] = {
 };
 
 static const char * const slow[] = {
-	"SELECT json_group_array(json_object('t', title, 'd', date('2000-01-01', year || ' days')))"
+	"SELECT json_group_array(json_object('t', title, 'd', date('2000-01-01', year || ' days')))\n"
 	" FROM (SELECT * FROM book WHERE id > %d %% 2000 AND year < 9000 + %d LIMIT 150)",
-	"SELECT title, rank() OVER (PARTITION BY shelf ORDER BY year), printf('%%.3f', year / 7.0)"
+	"SELECT title, rank() OVER (PARTITION BY shelf ORDER BY year), printf('%%.3f', year / 7.0)\n"
 	" FROM (SELECT * FROM book WHERE id > %d %% 2000 AND title GLOB '*[^%d]' LIMIT 120)",
 };
 

@@ -30,21 +30,39 @@ static KEEP void leaf(void)
 	sink++;
 }
 
-#define WORKER(name)						\
-	KEEP void *name(void *ms)				\
-	{							\
-		for (long end = cpu_ms() + (long)ms; cpu_ms() < end;) {	\
-			for (int i = 0; i < 100000; i++)	\
-				leaf();				\
-		}						\
-		return NULL;					\
+static inline __attribute__((always_inline)) void *work(void *ms)
+{
+	for (long end = cpu_ms() + (long)ms; cpu_ms() < end;) {
+		for (int i = 0; i < 100000; i++)
+			leaf();
 	}
+	return NULL;
+}
 
-WORKER(in_main)
-WORKER(in_thread)
-WORKER(in_child)
-WORKER(in_exec)
-WORKER(in_library)
+KEEP void *in_main(void *ms)
+{
+	return work(ms);
+}
+
+KEEP void *in_thread(void *ms)
+{
+	return work(ms);
+}
+
+KEEP void *in_child(void *ms)
+{
+	return work(ms);
+}
+
+KEEP void *in_exec(void *ms)
+{
+	return work(ms);
+}
+
+KEEP void *in_library(void *ms)
+{
+	return work(ms);
+}
 
 int main(int argc, char **argv)
 {

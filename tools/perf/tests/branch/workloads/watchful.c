@@ -41,9 +41,9 @@ static int is_traced(void)
 
 int main(int argc, char **argv)
 {
-	/* The linker defines these. */
-	extern const unsigned char __executable_start[], etext[];
-	unsigned long code = hash(__executable_start, etext), counts[256] = {}, random = 1;
+	/* The page that this function starts in. */
+	const unsigned char *page = (void *)((unsigned long)main & -4096UL);
+	unsigned long code = hash(page, page + 4096), counts[256] = {}, random = 1;
 
 	for (int signo = 1; signo < NSIG; signo++)
 		signal(signo, on_signal);
@@ -53,7 +53,7 @@ int main(int argc, char **argv)
 			random = random * 6364136223846793005UL + 1442695040888963407UL;
 			((volatile unsigned long *)counts)[random >> 56]++;
 		}
-		signs += is_traced() + (hash(__executable_start, etext) != code);
+		signs += is_traced() + (hash(page, page + 4096) != code);
 	}
 	printf("%lx, %d signs\n", hash((void *)counts, (void *)(counts + 256)), signs);
 	return 0;

@@ -30,7 +30,7 @@ expect_sound_account()
 	expect_eq "reasons in: $(cat record.err)" \
 		"$(sed '/^Bursts/,$d' record.err | awk '$2 ~ /%$/ { n += $1 } END { print n + 0 }')" \
 		"$(account dropped)"
-	perf script -i "${1:-perf.data}" -F tid > samples.txt 2> script.err || fail "$(cat script.err)"
+	perf script -F tid > samples.txt 2> script.err || fail "$(cat script.err)"
 	expect_eq "samples in the file" "$(wc -l < samples.txt)" "$(account kept)"
 }
 
