@@ -145,7 +145,8 @@ static int map_buffers(struct branch_bpf *bpf)
 	if (counters != MAP_FAILED) {
 		bpf->counters = counters;
 		bpf->buffer = perf_buffer__new_raw(bpf_map__fd(bpf->skel->maps.records),
-						   bpf->options.pages, &attr, take_record, bpf, NULL);
+						   bpf->options.pages, &attr, take_record, bpf,
+						   NULL);
 	}
 	if (bpf->buffer)
 		return 0;
@@ -168,7 +169,8 @@ static int load(struct branch_bpf *bpf)
 	bpf->skel = branch_sample_bpf__open();
 	if (!bpf->skel)
 		return branch_bpf__load_error(-errno);
-	err = prepare_programs(bpf) ?: branch_requests__prepare_bpf(bpf->options.requests, bpf->skel);
+	err = prepare_programs(bpf);
+	err = err ?: branch_requests__prepare_bpf(bpf->options.requests, bpf->skel);
 	if (err)
 		return err;
 	/* A software sample's ip is where its burst ends. */

@@ -86,7 +86,8 @@ static int load_bpf(struct branch_capture *capture)
 		return 0;
 	options->depth = capture->depth;
 	if (!options->pages)
-		options->pages = evlist__mmap_size(capture->options->record.mmap_pages) / page_size - 1;
+		options->pages =
+			evlist__mmap_size(capture->options->record.mmap_pages) / page_size - 1;
 	options->take = take_record;
 	options->arg = capture;
 	return branch_bpf__load(&capture->bpf, options);

@@ -20,6 +20,7 @@ struct branch_context {
 int branch_context__resolve(struct branch_context *context, const char *text,
 			    struct branch_probe_scope *scope);
 /* Gives the key by which BPF knows the file. */
-int branch_context__file_key(const struct branch_context *context, struct branch_bpf *bpf, u64 *key);
+int branch_context__file_key(const struct branch_context *context, struct branch_bpf *bpf,
+			     u64 *key);
 
 #endif /* PERF_BRANCH_CAPTURE_CONTEXT_H */

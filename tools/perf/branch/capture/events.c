@@ -28,7 +28,8 @@ int branch_events__add(struct evlist *evlist, const char *names)
 	parse_events_error__init(&error);
 	err = parse_events(evlist, names, &error);
 	if (err) {
-		pr_err("Error: unknown or malformed event '%s'.\n'perf list' shows the events.\n", names);
+		pr_err("Error: unknown or malformed event '%s'.\n'perf list' shows the events.\n",
+		       names);
 		if (verbose > 0)
 			parse_events_error__print(&error, names);
 	}
@@ -167,7 +168,8 @@ static int open_error(struct branch_capture *capture, struct evsel *evsel, int e
 
 	if (err == -EACCES || err == -EPERM) {
 		pr_err("Error: no permission to open the event '%s'.\n"
-		       "Run as root or with CAP_PERFMON, or lower kernel.perf_event_paranoid.\n", name);
+		       "Run as root or with CAP_PERFMON, or lower kernel.perf_event_paranoid.\n",
+		       name);
 	} else if (err == -ENOENT && evsel->cgrp) {
 		pr_err("Error: the cgroup '%s' has no perf_event controller, or this machine no '%s'.\n"
 		       "Turn on any controller in its parent's cgroup.subtree_control.\n",
@@ -212,7 +214,8 @@ int branch_events__open(struct branch_capture *capture)
 			return open_error(capture, evsel, -errno);
 		evsel->supported = true;
 		/* At once: a thread copies its parent's program only as it starts. */
-		err = capture->bpf && !evsel__is_dummy_event(evsel) ? attach_bpf(capture, evsel) : 0;
+		err = capture->bpf && !evsel__is_dummy_event(evsel) ? attach_bpf(capture, evsel) :
+								      0;
 		if (err)
 			return err;
 	}

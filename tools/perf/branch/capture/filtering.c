@@ -56,10 +56,12 @@ static int check_source(struct branch_capture *capture, bool in_kernel)
 	struct branch_filter *filter = capture->options->filter;
 	u64 needs = branch_filter__needs(filter);
 	struct branch_filter_source source = {
-		.name = capture->source->kernel_writes ? capture->description : "the software source",
+		.name = capture->source->kernel_writes ? capture->description :
+							 "the software source",
 		.facts = (branch_facts__of_attr(&attr) & ~BRANCH_HAS_ENTRIES) | OWNER_FACTS |
 			 branch_requests__facts(capture->requests) |
-			 branch_filtering__entry_facts(capture->source->kernel_writes ? &capture->plan : NULL),
+			 branch_filtering__entry_facts(
+				 capture->source->kernel_writes ? &capture->plan : NULL),
 		.depth = capture->depth,
 	};
 
@@ -96,7 +98,8 @@ int branch_filtering__check(struct branch_capture *capture)
 		branch_filter__fprintf(filter, debug_file());
 	}
 	if (cause) {
-		pr_warning("Warning: filtering in user space, which costs more: %s.\n%s\n", cause, remedy);
+		pr_warning("Warning: filtering in user space, which costs more: %s.\n%s\n", cause,
+			   remedy);
 		return 0;
 	}
 	capture->bpf_options.filter = filter;

@@ -55,7 +55,8 @@ static void write_cause(const struct branch_hw_plan *plan, char *buf, size_t siz
 		scnprintf(buf, size, "the PMU has counters but no branch stack");
 		break;
 	case BRANCH_HW_NO_PERMISSION:
-		scnprintf(buf, size, "no permission to use the PMU (kernel.perf_event_paranoid is %d)",
+		scnprintf(buf, size,
+			  "no permission to use the PMU (kernel.perf_event_paranoid is %d)",
 			  perf_event_paranoid());
 		break;
 	case BRANCH_HW_NO_KERNEL_PERMISSION:

@@ -33,9 +33,10 @@ static int hold(struct evsel *evsel, u64 branch_type)
 		err = perf_evsel__read(&evsel->core, i, 0, &count) ? -EBUSY : 0;
 	}
 	if (err)
-		pr_err("Error: cannot keep branch records on with '%s': %s.\n%s\n", evsel__name(evsel),
-		       strerror(-err), err == -EBUSY ? "End the program that is using them." :
-						       "Run as root, or with CAP_PERFMON.");
+		pr_err("Error: cannot keep branch records on with '%s': %s.\n%s\n",
+		       evsel__name(evsel), strerror(-err),
+		       err == -EBUSY ? "End the program that is using them." :
+				       "Run as root, or with CAP_PERFMON.");
 	return err;
 }
 

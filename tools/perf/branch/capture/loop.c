@@ -189,7 +189,8 @@ static bool wait_for_records(struct loop *loop)
 		evlist__enable(capture->evlist);
 		enable(loop, now);
 	}
-	if ((loop->end_ns && now >= loop->end_ns) || event_enable_timer__process(capture->evlist->eet))
+	if ((loop->end_ns && now >= loop->end_ns) ||
+	    event_enable_timer__process(capture->evlist->eet))
 		return false;
 	show_status(loop, now);
 	/* An event hangs up when its tasks are gone. A command's own status is still to come. */

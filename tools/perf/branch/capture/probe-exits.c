@@ -86,7 +86,8 @@ static bool unwinds_stack(const struct x86_instruction *insn)
 {
 	const ZydisDecodedOperand *operand = &insn->operands[0];
 
-	if (insn->info.mnemonic == ZYDIS_MNEMONIC_POP || insn->info.mnemonic == ZYDIS_MNEMONIC_LEAVE)
+	if (insn->info.mnemonic == ZYDIS_MNEMONIC_POP ||
+	    insn->info.mnemonic == ZYDIS_MNEMONIC_LEAVE)
 		return true;
 	return insn->info.mnemonic == ZYDIS_MNEMONIC_ADD &&
 	       operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&

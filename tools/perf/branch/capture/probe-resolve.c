@@ -57,8 +57,8 @@ static int report_missing(const struct search *search)
 		pr_err("Error: cannot use '%s'.\n%s\n", spec->text, search->objection);
 	} else if (closest && !search->matcher.matched) {
 		branch_text__defuse(closest);
-		pr_err("Error: there is no %s '%s' in %s.\nDid you mean '%s'?\n", search->what, name,
-		       where, closest);
+		pr_err("Error: there is no %s '%s' in %s.\nDid you mean '%s'?\n", search->what,
+		       name, where, closest);
 	} else {
 		pr_err("Error: there is no %s '%s' in %s.\n%s%s\n", search->what, name, where,
 		       spec->kind == BRANCH_PROBE_USDT ? "'readelf -n' lists a binary's probes." :

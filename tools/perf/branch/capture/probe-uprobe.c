@@ -145,7 +145,8 @@ int branch_uprobes__new(struct branch_uprobes **result, struct perf_thread_map *
 	uprobes->tracefs = open_tracefs();
 	/* Never with O_TRUNC, which removes the probes of every user. */
 	uprobes->definitions = uprobes->tracefs < 0 ? -1 :
-			       openat(uprobes->tracefs, "uprobe_events", O_WRONLY | O_APPEND | O_CLOEXEC);
+						      openat(uprobes->tracefs, "uprobe_events",
+							     O_WRONLY | O_APPEND | O_CLOEXEC);
 	if (uprobes->definitions < 0) {
 		err = -errno;
 		pr_err("Error: cannot open uprobe_events in tracefs: %m.\n%s\n",
@@ -232,7 +233,8 @@ static int open_event(struct branch_uprobes *uprobes, struct perf_event_attr *at
 		if (uprobes->nr_fds - before == most)
 			break;
 		do {
-			fd = sys_perf_event_open(attr, tid, tid < 0 ? 0 : -1, -1, PERF_FLAG_FD_CLOEXEC);
+			fd = sys_perf_event_open(attr, tid, tid < 0 ? 0 : -1, -1,
+						 PERF_FLAG_FD_CLOEXEC);
 		} while (fd < 0 && errno == EMFILE && rlimit__increase_nofile(&limit));
 		if (fd >= 0)
 			err = keep_fd(uprobes, fd);

@@ -51,7 +51,8 @@ int branch_request_pool__map(struct branch_request_pool *pool, struct bpf_object
 	for (int i = 0; i < BRANCH_REQUEST_NR_MAPS; i++) {
 		const struct bpf_map *map = find_map(obj, i);
 		size_t nr = bpf_map__max_entries(map), size = nr * bpf_map__value_size(map);
-		void *values = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map), 0);
+		void *values =
+			mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map), 0);
 
 		if (values == MAP_FAILED)
 			return -errno;

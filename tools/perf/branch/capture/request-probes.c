@@ -67,7 +67,8 @@ static const char *why_unusable(const struct boundary *boundary, const struct br
 	return returns ? NULL : "it has no return instruction to probe instead";
 }
 
-static int add_site_exits(struct boundary *boundary, const struct branch_probe_site *site, u64 cookie)
+static int add_site_exits(struct boundary *boundary, const struct branch_probe_site *site,
+			  u64 cookie)
 {
 	struct branch_exits exits = {};
 	int err = branch_exits__find(&exits, site->file->image, site->address, site->size);
@@ -80,8 +81,9 @@ static int add_site_exits(struct boundary *boundary, const struct branch_probe_s
 		err = -EOPNOTSUPP;
 	}
 	for (size_t i = 0; i < exits.nr && !err; i++) {
-		err = add_place(boundary, cookie | (exits.exits[i].is_jump ? BRANCH_BOUNDARY_JUMP : 0),
-				(struct branch_uprobe_place) { site->file->path, exits.exits[i].offset, 0 });
+		err = add_place(
+			boundary, cookie | (exits.exits[i].is_jump ? BRANCH_BOUNDARY_JUMP : 0),
+			(struct branch_uprobe_place){ site->file->path, exits.exits[i].offset, 0 });
 	}
 	branch_exits__exit(&exits);
 	return err;
@@ -113,7 +115,8 @@ static int add_catches(struct boundary *boundary)
 
 		if (branch_image__symbol(file->image, "__cxa_begin_catch", &address) &&
 		    branch_image__offset(file->image, address, &place.offset))
-			err = add_place(boundary, BRANCH_BOUNDARY_END | BRANCH_BOUNDARY_CATCH, place);
+			err = add_place(boundary, BRANCH_BOUNDARY_END | BRANCH_BOUNDARY_CATCH,
+					place);
 	}
 	return err;
 }
@@ -155,7 +158,8 @@ static int plan_call(struct boundary *call)
 
 	if (call->spec.kind != BRANCH_PROBE_FUNCTION || call->spec.is_return) {
 		pr_err("Error: --request takes a plain function, and '%s' is none.\n"
-		       "Use --request-begin and --request-end for other probes.\n", call->spec.text);
+		       "Use --request-begin and --request-end for other probes.\n",
+		       call->spec.text);
 		return -EINVAL;
 	}
 	if (call->hazard == BRANCH_RETURN_GO) {

@@ -90,7 +90,8 @@ int branch_requests__resolve(struct branch_capture *capture)
 	record->sample_identifier = true;
 
 	if (options->context)
-		err = branch_context__resolve(&requests->context, options->context, &requests->scope);
+		err = branch_context__resolve(&requests->context, options->context,
+					      &requests->scope);
 	if (!err && (options->function || options->begin))
 		err = branch_request_probes__plan(&requests->probes, options, &requests->scope);
 	requests->config.bounds = requests->probes.bounds;

@@ -127,7 +127,8 @@ static void watch_for_huge_text(struct branch_set_tables *tables)
 {
 	u64 key = BRANCH_SETS_KEY_ANON;
 
-	for (u32 i = 0; !tables->has_huge_text && i < branch_binaries__count(tables->binaries); i++) {
+	for (u32 i = 0; !tables->has_huge_text && i < branch_binaries__count(tables->binaries);
+	     i++) {
 		tables->has_huge_text = branch_binaries__at(tables->binaries, i)->huge_text;
 		if (tables->has_huge_text)
 			bpf_map_delete_elem(tables->files_fd, &key);

@@ -25,7 +25,7 @@ void branch_set_tables__delete(struct branch_set_tables *tables);
 void branch_set_tables__serve(struct branch_set_tables *tables, u64 time);
 /* Whether the kernel may have left a sample of this time undecided. */
 bool branch_set_tables__doubts(const struct branch_set_tables *tables, u64 time);
-/* Fills in the uid and gid of a sample from its tid and time, if the kernel's note is still there. */
+/* Fills in a sample's uid and gid from its tid and time, if the kernel's note is still there. */
 bool branch_set_tables__owner(const struct branch_set_tables *tables, struct branch_facts *facts);
 #else
 static inline struct branch_set_tables *

@@ -59,7 +59,8 @@ struct branch_sieve *branch_sieve__new(const struct branch_filter *filter, struc
 	sieve->spaces = sieve->binaries ? branch_spaces__new(sieve->binaries) : NULL;
 	sieve->sets = sieve->spaces ? branch_sets__new(filter) : NULL;
 	if (sieve->sets && obj)
-		sieve->tables = branch_set_tables__new(obj, sieve->sets, sieve->binaries, sieve->spaces);
+		sieve->tables =
+			branch_set_tables__new(obj, sieve->sets, sieve->binaries, sieve->spaces);
 	if (sieve->sets && (sieve->tables || !obj))
 		return sieve;
 	branch_sieve__delete(sieve);
@@ -103,8 +104,9 @@ int branch_sieve__offer(struct branch_sieve *sieve, const union perf_event *even
 	return 1;
 }
 
-struct branch_membership branch_sieve__locate(struct branch_sets *sets, struct branch_spaces *spaces,
-					      u32 pid, u64 time, u64 address)
+struct branch_membership branch_sieve__locate(struct branch_sets *sets,
+					      struct branch_spaces *spaces, u32 pid, u64 time,
+					      u64 address)
 {
 	struct branch_span span;
 
@@ -138,7 +140,8 @@ static enum branch_verdict judge(struct branch_sieve *sieve, const struct perf_e
 		.locate = locate,
 		.arg = &locator,
 	};
-	const char *comm = branch_spaces__comm(sieve->spaces, sample->pid, sample->tid, sample->time);
+	const char *comm =
+		branch_spaces__comm(sieve->spaces, sample->pid, sample->tid, sample->time);
 
 	branch_facts__from_sample(&subject.facts, attr, sample);
 	if (comm)

@@ -35,8 +35,9 @@ int branch_sieve__offer(struct branch_sieve *sieve, const union perf_event *even
 void branch_sieve__settle(struct branch_sieve *sieve, u64 time, branch_sieve_taker take, void *arg);
 
 /* The sets of an address in a live process, for a source that decides its samples itself. */
-struct branch_membership branch_sieve__locate(struct branch_sets *sets, struct branch_spaces *spaces,
-					      u32 pid, u64 time, u64 address);
+struct branch_membership branch_sieve__locate(struct branch_sets *sets,
+					      struct branch_spaces *spaces, u32 pid, u64 time,
+					      u64 address);
 
 /* Warns of globs that matched nothing. */
 void branch_sieve__warn(const struct branch_sieve *sieve);

@@ -107,9 +107,11 @@ static int report_missing(const struct branch_probe_spec *spec)
 	if (!all.gl_pathc)
 		pr_err("Error: cannot read the kernel's tracepoints.\nRun as root, with tracefs mounted at /sys/kernel/tracing.\n");
 	else if (speller.closest)
-		pr_err("Error: there is no tracepoint '%s'.\nDid you mean '%s'?\n", name, speller.closest);
+		pr_err("Error: there is no tracepoint '%s'.\nDid you mean '%s'?\n", name,
+		       speller.closest);
 	else
-		pr_err("Error: there is no tracepoint '%s'.\n'perf list tracepoint' shows them.\n", name);
+		pr_err("Error: there is no tracepoint '%s'.\n'perf list tracepoint' shows them.\n",
+		       name);
 	globfree(&all);
 	return -ENOENT;
 }

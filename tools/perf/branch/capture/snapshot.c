@@ -135,7 +135,8 @@ static int check_options(const struct branch_capture_options *options)
 	const struct record_opts *record = &options->record;
 
 	if (options->events || record->user_freq != UINT_MAX ||
-	    record->user_interval != ULLONG_MAX || record->sample_address || record->sample_weight) {
+	    record->user_interval != ULLONG_MAX || record->sample_address ||
+	    record->sample_weight) {
 		pr_err("Error: -e, -F, -c, -d and -W are for sampling, and a snapshot is taken at every hit.\nLeave them out. --filter and -n take fewer snapshots.\n");
 		return -EINVAL;
 	}

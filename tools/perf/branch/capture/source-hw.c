@@ -43,8 +43,8 @@ static bool has_stock_period(struct branch_capture *capture, struct evsel *evsel
 	struct evsel_config_term *term;
 
 	list_for_each_entry(term, &evsel->config_terms, list) {
-		if (!term->weak &&
-		    (term->type == EVSEL__CONFIG_TERM_PERIOD || term->type == EVSEL__CONFIG_TERM_FREQ))
+		if (!term->weak && (term->type == EVSEL__CONFIG_TERM_PERIOD ||
+				    term->type == EVSEL__CONFIG_TERM_FREQ))
 			return false;
 	}
 	return evsel->core.attr.sample_period &&

@@ -18,8 +18,10 @@ static void plan_hardware(struct branch_capture *capture)
 		.period = record->user_interval != ULLONG_MAX ? record->user_interval : 0,
 		.freq = record->user_freq != UINT_MAX ? record->user_freq : 0,
 		.branch_type = record->branch_stack,
-		.call_stack = callchain_param.enabled && callchain_param.record_mode == CALLCHAIN_LBR,
-		.varying_period = branch_filter__needs(capture->options->filter) & BRANCH_HAS(PERIOD),
+		.call_stack = callchain_param.enabled &&
+			      callchain_param.record_mode == CALLCHAIN_LBR,
+		.varying_period = branch_filter__needs(capture->options->filter) &
+				  BRANCH_HAS(PERIOD),
 	};
 
 	branch_hw__plan(&capture->plan, &wishes);
@@ -64,7 +66,8 @@ int branch_source__choose(struct branch_capture *capture)
 		capture->source = &branch_source__hw;
 	} else if (!strcmp(name, "auto")) {
 		plan_hardware(capture);
-		capture->source = needs_software(capture) ? &branch_source__soft : &branch_source__hw;
+		capture->source = needs_software(capture) ? &branch_source__soft :
+							    &branch_source__hw;
 	} else {
 		pr_err("Error: unknown source '%s'.\nGive --source auto, hw or soft.\n", name);
 		return -EINVAL;

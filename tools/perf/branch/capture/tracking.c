@@ -73,7 +73,8 @@ int branch_tracking__describe(struct branch_capture *capture)
 
 	/* A task that exits meanwhile fails these, and is no loss. */
 	if (target__none(&record->target))
-		perf_event__synthesize_comm(tool, capture->scratch, evlist->workload.pid, emit, machine);
+		perf_event__synthesize_comm(tool, capture->scratch, evlist->workload.pid, emit,
+					    machine);
 	else
 		__machine__synthesize_threads(machine, tool, &record->target, evlist->core.threads,
 					      emit, /*needs_mmap=*/true, record->sample_address,
@@ -91,12 +92,12 @@ static void emit_lost(struct branch_capture *capture, struct evsel *evsel, u64 c
 	perf_sample__init(&sample, /*all=*/true);
 	sample.id = evsel->core.ids ? evsel->core.id[0] : 0;
 	lost->lost = count;
-	lost->header = (struct perf_event_header) {
+	lost->header = (struct perf_event_header){
 		.type = PERF_RECORD_LOST_SAMPLES,
 		.misc = misc,
-		.size = sizeof(*lost) + perf_event__synthesize_id_sample((void *)(lost + 1),
-									 evsel->core.attr.sample_type,
-									 &sample),
+		.size = sizeof(*lost) +
+			perf_event__synthesize_id_sample((void *)(lost + 1),
+							 evsel->core.attr.sample_type, &sample),
 	};
 	branch_capture__emit(capture, capture->scratch);
 	perf_sample__exit(&sample);
@@ -115,7 +116,7 @@ int branch_tracking__losses(struct branch_capture *capture)
 		chosen += dropped[why];
 	emit_lost(capture, evsel, chosen, PERF_RECORD_MISC_LOST_SAMPLES_BPF);
 
-	/* Otherwise the buffers hold only tracking records, and the loop has summed their losses. */
+	/* Such buffers hold only tracking records, whose losses the loop has summed. */
 	if (!capture->source->kernel_writes)
 		return capture->sink_err;
 	evlist__for_each_entry(capture->evlist, evsel) {

@@ -87,6 +87,7 @@ int branch_capture_options__parse_duration(const struct option *opt, const char 
 			return 0;
 		}
 	}
-	pr_err("Error: bad duration '%s'.\nGive seconds, or a time such as 500ms, 10s, 5m or 1h.\n", text);
+	pr_err("Error: bad duration '%s'.\nGive seconds, or a time such as 500ms, 10s, 5m or 1h.\n",
+	       text);
 	exit(EXIT_FAILURE);
 }

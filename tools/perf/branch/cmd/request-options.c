@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Parses the values of --slowest and --request-memory. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include "branch/cmd/request-options.h"
@@ -19,10 +20,11 @@ int branch_request_options__parse_slowest(const struct option *opt, const char *
 		return -1;
 	share = strtod(text, &end) * BRANCH_REQUEST_ALL / 100;
 	if ((!*end || !strcmp(end, "%")) && share >= 0.999 && share <= BRANCH_REQUEST_ALL) {
-		*(u32 *)opt->value = share + 0.5;
+		*(u32 *)opt->value = lround(share);
 		return 0;
 	}
-	pr_err("Error: bad percentage '%s'.\nGive --slowest 0.0001%% to 100%%, such as 1%%.\n", text);
+	pr_err("Error: bad percentage '%s'.\nGive --slowest 0.0001%% to 100%%, such as 1%%.\n",
+	       text);
 	exit(EXIT_FAILURE);
 }
 
@@ -40,6 +42,7 @@ int branch_request_options__parse_memory(const struct option *opt, const char *t
 		*(u64 *)opt->value = bytes;
 		return 0;
 	}
-	pr_err("Error: bad size '%s'.\nGive --request-memory a size under 4G, such as 64M.\n", text);
+	pr_err("Error: bad size '%s'.\nGive --request-memory a size under 4G, such as 64M.\n",
+	       text);
 	exit(EXIT_FAILURE);
 }

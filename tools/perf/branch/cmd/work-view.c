@@ -27,7 +27,8 @@ static const struct {
 	[BRANCH_WORK_LOST_ROWS] = { "rows_full", "runs whose rows found no room" },
 	[BRANCH_WORK_LOST_WORKERS] = { "workers_full", "work items beyond those that ran at once" },
 	[BRANCH_WORK_LOST_NESTING] = { "too_deep", "irqs that nested too deeply" },
-	[BRANCH_WORK_LOST_RECURSION] = { "recursion", "starts or ends that interrupted their probe" },
+	[BRANCH_WORK_LOST_RECURSION] = { "recursion",
+					 "starts or ends that interrupted their probe" },
 	[BRANCH_WORK_LOST_EDGES] = { "branches_full", "sampled branches that found no room" },
 };
 
@@ -361,7 +362,8 @@ int branch_work_view__print(const struct branch_work_view *view,
 	err = err ?: branch_table__sort(table, view->sort);
 	if (!err) {
 		branch_table__truncate(table, view->top);
-		err = view->json ? print_json(view, result, table) : print_text(view, result, table);
+		err = view->json ? print_json(view, result, table) :
+				   print_text(view, result, table);
 	}
 	branch_table__delete(table);
 	fflush(stdout);

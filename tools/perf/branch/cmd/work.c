@@ -102,7 +102,8 @@ static int plan_branches(struct work_command *command)
 
 	if (branch_hw__plan(&command->plan, &wishes)) {
 		branch_hw__explain(&command->plan, &reason);
-		pr_err("Error: --branches needs hardware branch records, but %s.\n%s\n", reason.cause,
+		pr_err("Error: --branches needs hardware branch records, but %s.\n%s\n",
+		       reason.cause,
 		       "Leave it out to get the times alone. 'perf branch probe' says more.");
 		return -EOPNOTSUPP;
 	}
@@ -229,7 +230,8 @@ int branch_cmd_work(int argc, const char **argv)
 			    "show the total count, runtime and time span"),
 		OPT_UINTEGER(0, "top", &command.view.top, "show only the first <n> rows"),
 		OPT_CALLBACK(0, "duration", &command.duration_ns, "time",
-			     "stop after, say, 10s or 500ms", branch_capture_options__parse_duration),
+			     "stop after, say, 10s or 500ms",
+			     branch_capture_options__parse_duration),
 		OPT_BOOLEAN(0, "json", &command.view.json, "print JSON"),
 		OPT_BOOLEAN(0, "branches", &command.branches,
 			    "show each handler's hottest branches, and its slowest run's last"),

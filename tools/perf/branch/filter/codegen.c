@@ -205,7 +205,8 @@ static void emit_node(struct generator *gen, const struct filter_node *node, boo
 		/* The outcome of the left side that makes the right side needless. */
 		bool decisive = !filter_node__needs_both(node, negate);
 
-		emit_node(gen, node->left, below, decisive, decisive == outcome ? target : &settled);
+		emit_node(gen, node->left, below, decisive,
+			  decisive == outcome ? target : &settled);
 		emit_node(gen, node->right, below, outcome, target);
 		place(gen, &settled);
 	}

@@ -45,7 +45,8 @@ static int add_expression(struct branch_filter *filter, const char *text)
 	}
 
 	if (filter->root)
-		parser.result = filter_parser__join(&parser, FILTER_AND, filter->root, parser.result);
+		parser.result =
+			filter_parser__join(&parser, FILTER_AND, filter->root, parser.result);
 	filter->root = parser.result;
 	filter->signed_facts = BRANCH_HAS(RETVAL);
 	return 0;

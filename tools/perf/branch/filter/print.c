@@ -55,7 +55,8 @@ static void print_test(const struct branch_filter *filter, const struct filter_n
 static void print_node(const struct branch_filter *filter, const struct filter_node *node,
 		       const struct filter_node *parent, int depth, FILE *out)
 {
-	bool negate = node->negate != (parent && parent->term && (parent->term->traits & FILTER_ALL));
+	bool negate = node->negate !=
+		      (parent && parent->term && (parent->term->traits & FILTER_ALL));
 
 	/* A chain of one operator is shown as one node. */
 	if (!parent || node->term || node->kind != parent->kind || negate) {
@@ -111,7 +112,8 @@ void branch_filter__fprintf_help(FILE *out)
 
 	filter_terms__for_each(term) {
 		if (term == filter_terms || term->scope != term[-1].scope)
-			fprintf(out, "%s%s:\n", term == filter_terms ? "" : "\n", titles[term->scope]);
+			fprintf(out, "%s%s:\n", term == filter_terms ? "" : "\n",
+				titles[term->scope]);
 		if (term->help)
 			print_term(term, out);
 	}

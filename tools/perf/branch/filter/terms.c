@@ -144,7 +144,8 @@ const struct filter_name filter_errnos[] = {
 #define TERM(_name, _scope, _fact, _traits, _help, ...)				\
 	{ .name = _name, .scope = FILTER_SCOPE_##_scope, .fact = BRANCH_FACT_##_fact,	\
 	  .traits = _traits, .help = _help, __VA_ARGS__ }
-#define STOCK(name, fact, traits, ...)	TERM(name, SAMPLE, fact, FILTER_STOCK | (traits), __VA_ARGS__)
+#define STOCK(name, fact, traits, ...) \
+	TERM(name, SAMPLE, fact, FILTER_STOCK | (traits), __VA_ARGS__)
 #define MEM(name, help, field, width, values, ...)					\
 	STOCK(name, DATA_SRC, 0, help, .bits = { PERF_MEM_##field##_SHIFT, width },	\
 	      .names = values, __VA_ARGS__)

@@ -55,8 +55,8 @@ static void unknown_term(const struct filter_span *name, bool is_function)
 		filter_span__error(name, "unknown %s '%.*s'\nDid you mean '%s'?", what,
 				   FILTER_SPAN(name), speller.closest);
 	else
-		filter_span__error(name, "unknown %s '%.*s'\n'--filter help' lists the terms.", what,
-				   FILTER_SPAN(name));
+		filter_span__error(name, "unknown %s '%.*s'\n'--filter help' lists the terms.",
+				   what, FILTER_SPAN(name));
 }
 
 static int check_place(const struct filter_parser *parser, const struct filter_term *term,

@@ -145,7 +145,8 @@ static int unknown_name(const struct filter_span *word, const struct filter_term
 
 static int parse_name(const struct filter_span *word, const struct filter_term *term, u64 *number)
 {
-	const struct filter_name *names = term->traits & FILTER_NEGATIVE ? filter_errnos : term->names;
+	const struct filter_name *names = term->traits & FILTER_NEGATIVE ? filter_errnos :
+									   term->names;
 	const struct filter_name *name = find_name(names, word);
 
 	if (!name && (term->traits & FILTER_STOCK)) {

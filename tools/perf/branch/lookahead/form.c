@@ -34,7 +34,8 @@ static bool is_gpr(ZydisRegisterClass class)
 
 static int gpr_number(ZydisRegister reg)
 {
-	return ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg) - ZYDIS_REGISTER_RAX;
+	return ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg) -
+	       ZYDIS_REGISTER_RAX;
 }
 
 static bool register_field(const ZydisDecodedOperand *from, u8 *field)
@@ -108,8 +109,9 @@ static bool read_operands(const struct x86_instruction *insn, struct operands *o
 		if (insn->operands[i].encoding == ZYDIS_OPERAND_ENCODING_MASK)
 			continue;
 		if (operands->nr == ARRAY_SIZE(operands->list) ||
-		    !read_operand(&insn->operands[i], &operands->list[operands->nr++]))
+		    !read_operand(&insn->operands[i], &operands->list[operands->nr]))
 			return false;
+		operands->nr++;
 	}
 	return true;
 }

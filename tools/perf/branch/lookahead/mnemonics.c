@@ -15,16 +15,16 @@
 	BWD(each, name, op, __VA_ARGS__), each(name##Q, op, .element = 8, __VA_ARGS__)
 /* For each size of mask. */
 #define MASKS(name, op, terms)					\
-	ONE(name##B, op, .element = 1, .width = 1, .param = terms),	\
-	ONE(name##W, op, .element = 1, .width = 2, .param = terms),	\
-	ONE(name##D, op, .element = 1, .width = 4, .param = terms),	\
-	ONE(name##Q, op, .element = 1, .width = 8, .param = terms)
+	ONE(name##B, op, .element = 1, .width = 1, .param = (terms)),	\
+	ONE(name##W, op, .element = 1, .width = 2, .param = (terms)),	\
+	ONE(name##D, op, .element = 1, .width = 4, .param = (terms)),	\
+	ONE(name##Q, op, .element = 1, .width = 8, .param = (terms))
 #define LOGIC(name, terms)					\
-	TWIN(P##name, EMU_VLOGIC, .element = 1, .param = terms),	\
-	ONE(VP##name##D, EMU_VLOGIC, .element = 4, .param = terms),	\
-	ONE(VP##name##Q, EMU_VLOGIC, .element = 8, .param = terms),	\
-	TWIN(name##PS, EMU_VLOGIC, .element = 4, .param = terms),	\
-	TWIN(name##PD, EMU_VLOGIC, .element = 8, .param = terms),	\
+	TWIN(P##name, EMU_VLOGIC, .element = 1, .param = (terms)),	\
+	ONE(VP##name##D, EMU_VLOGIC, .element = 4, .param = (terms)),	\
+	ONE(VP##name##Q, EMU_VLOGIC, .element = 8, .param = (terms)),	\
+	TWIN(name##PS, EMU_VLOGIC, .element = 4, .param = (terms)),	\
+	TWIN(name##PD, EMU_VLOGIC, .element = 8, .param = (terms)),	\
 	MASKS(K##name, EMU_VLOGIC, terms)
 
 #define TERMS_OR	(EMU_TERM_AND | EMU_TERM_XOR)

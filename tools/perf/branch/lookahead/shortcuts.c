@@ -66,7 +66,8 @@ static u16 choose_param(const struct emu_form *form, u8 op)
 	switch (op) {
 	case EMU_DO_MOV:
 		/* The bits to clear, after any sign has filled them. */
-		return bits_above(form->traits & EMU_SIGNED ? form->size : min(form->size, form->b_size));
+		return bits_above(form->traits & EMU_SIGNED ? form->size :
+							      min(form->size, form->b_size));
 	case EMU_DO_ALU:
 		if (form->op == EMU_LOGIC)
 			return form->param;

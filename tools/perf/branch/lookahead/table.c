@@ -172,7 +172,8 @@ static bool may_be_sparse(struct key key)
 static bool is_prefix(struct key key)
 {
 	static const u8 prefixes[] = {
-		0x0f, 0x26, 0x2e, 0x36, 0x3e, 0x62, 0x64, 0x65, 0x66, 0x67, 0xc4, 0xc5, 0xf0, 0xf2, 0xf3,
+		0x0f, 0x26, 0x2e, 0x36, 0x3e, 0x62, 0x64, 0x65,
+		0x66, 0x67, 0xc4, 0xc5, 0xf0, 0xf2, 0xf3,
 	};
 
 	if (key.space > EMU_LEGACY_66)
@@ -203,7 +204,7 @@ static int describe_key(struct builder *builder, struct key key)
 	if (!is_group)
 		return forms[0].op ? intern(builder, forms, 1) : 0;
 
-	for (u8 reg = 1; reg < GROUP_SIZE; reg++)
+	for (int reg = 1; reg < GROUP_SIZE; reg++)
 		probe_reg(builder, key, reg, &insn, &forms[reg]);
 	return intern(builder, forms, GROUP_SIZE);
 }
@@ -275,13 +276,14 @@ int emu_table__fill(struct emu_table *table, bool always_evex)
 
 	ZydisDecoderInit(&builder.decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 	/* An older CPU runs these two as BSF and BSR. No kernel turns MPX on any more. */
-	ZydisDecoderEnableMode(&builder.decoder, ZYDIS_DECODER_MODE_TZCNT, cpu_has(7, false, bit_BMI));
+	ZydisDecoderEnableMode(&builder.decoder, ZYDIS_DECODER_MODE_TZCNT,
+			       cpu_has(7, false, bit_BMI));
 	ZydisDecoderEnableMode(&builder.decoder, ZYDIS_DECODER_MODE_LZCNT,
 			       cpu_has(0x80000001, true, bit_LZCNT));
 	ZydisDecoderEnableMode(&builder.decoder, ZYDIS_DECODER_MODE_MPX, false);
 	hashmap__init(&builder.singles, forms_hash, forms_equal, (void *)1);
 	hashmap__init(&builder.groups, forms_hash, forms_equal, (void *)GROUP_SIZE);
-	for (u8 space = EMU_LEGACY; !err && space <= last; space++)
+	for (int space = EMU_LEGACY; !err && space <= last; space++)
 		err = fill_space(&builder, space);
 	hashmap__clear(&builder.singles);
 	hashmap__clear(&builder.groups);

@@ -80,9 +80,9 @@ static int list_elf(const char *path, struct branch_binary *binary, branch_code_
 		struct branch_named_code code = { .name = symbol->name, .start = symbol->start };
 		u64 address;
 
-		if (binary &&
-		    (!branch_image__address(branch_binary__image(binary), symbol->start, &address) ||
-		     !branch_binary__offset(binary, address, &code.start)))
+		if (binary && (!branch_image__address(branch_binary__image(binary), symbol->start,
+						      &address) ||
+			       !branch_binary__offset(binary, address, &code.start)))
 			continue;
 		code.end = code.start + (symbol_end(symbol) - symbol->start);
 		err = visit(arg, &code);
@@ -186,7 +186,8 @@ static int find_base(const struct kallsyms *all, const struct branch_binary *bin
 		if (module ? symbol->is_function && same_module(symbol->module, module) :
 			     !strcmp(symbol->name, binary->anchor)) {
 			/* A module's text starts on a page, perhaps with padding. */
-			*base = module ? round_down(symbol->address, LAST_FUNCTION) : symbol->address;
+			*base = module ? round_down(symbol->address, LAST_FUNCTION) :
+					 symbol->address;
 			return 0;
 		}
 	}

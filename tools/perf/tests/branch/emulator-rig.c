@@ -66,10 +66,11 @@ int rig__init(void)
 	rig = (struct rig){ .table = &emu_table, .seed = 0x2545f4914f6cdd1dULL };
 	for (int page = 0; page < RIG_NR_PAGES; page++) {
 		rig.pages[page] = world + page * RIG_PAGE;
-		rig.vmas[page] = (struct branch_vma) {
+		rig.vmas[page] = (struct branch_vma){
 			.start = (uintptr_t)rig.pages[page],
 			.end = (uintptr_t)rig.pages[page] + RIG_PAGE,
-			.flags = BRANCH_VM_READ | (page == RIG_CODE ? BRANCH_VM_EXEC : BRANCH_VM_WRITE),
+			.flags = BRANCH_VM_READ |
+				 (page == RIG_CODE ? BRANCH_VM_EXEC : BRANCH_VM_WRITE),
 		};
 	}
 	memset(&emu_table, 0, sizeof(emu_table));
@@ -174,8 +175,8 @@ static void compare_value(enum rig_match *match, const char *what, int index,
 			  struct emu_value ours, u64 real)
 {
 	if ((ours.bits ^ real) & ~ours.unknown) {
-		pr_debug("%s %d: emulated %016llx (unknown %llx), real %016" PRIx64 "\n", what, index,
-			 ours.bits, ours.unknown, real);
+		pr_debug("%s %d: emulated %016llx (unknown %llx), real %016" PRIx64 "\n", what,
+			 index, ours.bits, ours.unknown, real);
 		*match = RIG_WRONG;
 	} else if (ours.unknown && *match == RIG_EXACT) {
 		*match = RIG_PARTLY_KNOWN;

@@ -70,8 +70,9 @@ static u8 *encode_prefixes(u8 *at, unsigned int key)
 
 static bool decode(struct tally *tally, struct trial *trial)
 {
-	return ZYAN_SUCCESS(ZydisDecoderDecodeFull(&tally->decoder, trial->bytes, sizeof(trial->bytes),
-						   &trial->insn.info, trial->insn.operands));
+	return ZYAN_SUCCESS(ZydisDecoderDecodeFull(&tally->decoder, trial->bytes,
+						   sizeof(trial->bytes), &trial->insn.info,
+						   trial->insn.operands));
 }
 
 /* reg is the value for ModRM.reg, or -1 for any. */
@@ -234,7 +235,8 @@ static int check_tally(const struct tally *tally)
 			continue;
 		/* Calling everything unknown would never be wrong. PCMPISTRI has 1 mode in 4. */
 		if (tally->exact[op] <= tally->ran[op] / (op == EMU_PCMPISTRI ? 8 : 2)) {
-			pr_debug("operation %d: %u of %u exact\n", op, tally->exact[op], tally->ran[op]);
+			pr_debug("operation %d: %u of %u exact\n", op, tally->exact[op],
+				 tally->ran[op]);
 			result = TEST_FAIL;
 		}
 	}
@@ -286,7 +288,8 @@ asm(".pushsection .rodata\nbranch_evex_pairs:\n"
 	     "vpminub %ymm1, %ymm2, %ymm15; vpcmpeqb %ymm2, %ymm15, %ymm15" TO_EAX)
 	PAIR("vpcmpd $0, -32(%rdi), %ymm2, %k1" K1_TO_EAX,
 	     "vpcmpeqd -32(%rdi), %ymm2, %ymm15; vmovmskps %ymm15, %eax")
-	PAIR("vptestnmb %ymm1, %ymm1, %k1" K1_TO_EAX, ZERO_14 "vpcmpeqb %ymm1, %ymm14, %ymm15" TO_EAX)
+	PAIR("vptestnmb %ymm1, %ymm1, %k1" K1_TO_EAX,
+	     ZERO_14 "vpcmpeqb %ymm1, %ymm14, %ymm15" TO_EAX)
 	PAIR(EQUAL_K2 "vptestmb %ymm1, %ymm2, %k1{%k2}" K1_TO_EAX,
 	     ZERO_14 "vpand %ymm1, %ymm2, %ymm15; vpcmpeqb %ymm14, %ymm15, %ymm15;"
 	     "vpcmpeqb %ymm3, %ymm4, %ymm14; vpandn %ymm14, %ymm15, %ymm15" TO_EAX)

@@ -38,7 +38,8 @@ static int for_random_filters(unsigned int rounds,
 		struct branch_filter *filter = NULL;
 		struct random_case random;
 
-		random_case__init(&random, seed, seed % 50 ? 1 + seed % 10 : BRANCH_FILTER_MAX_TESTS);
+		random_case__init(&random, seed,
+				  seed % 50 ? 1 + seed % 10 : BRANCH_FILTER_MAX_TESTS);
 		result = branch_filter__parse(&filter, random.text.buf) ? TEST_FAIL :
 									  check(filter, &random);
 		if (result == TEST_FAIL)
@@ -136,7 +137,8 @@ static int check_stage(struct branch_filter *filter, const struct random_case *r
 
 		if (!(unknown & BRANCH_HAS(COUNTS)))
 			count_entries(filter, count_fd, sample, &facts);
-		wrong += run(fd, &facts) != (evaluate(filter, sample, unknown) != BRANCH_VERDICT_DROP);
+		wrong += run(fd, &facts) !=
+			 (evaluate(filter, sample, unknown) != BRANCH_VERDICT_DROP);
 	}
 	close(fd);
 	TEST_ASSERT_EQUAL("samples on which the two differ", wrong, 0);

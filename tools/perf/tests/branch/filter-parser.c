@@ -167,7 +167,8 @@ static bool reports(const char *severity, const char *marked, const char *cause,
 	printed = outcome(text, &soft, &err);
 	at = strstr(printed, picture);
 	right = !err == !strcmp(severity, "Warning: ") && strstarts(printed, severity) && at &&
-		at == strchr(printed, '\n') && memmem(printed, at - printed, cause, strlen(cause)) &&
+		at == strchr(printed, '\n') &&
+		memmem(printed, at - printed, cause, strlen(cause)) &&
 		strstr(at + strlen(picture), advice) && !strstr(at, severity);
 	if (!right)
 		pr_debug("%s\ngave:\n%s", marked, printed);
@@ -305,7 +306,8 @@ static int test__limits(struct test_suite *test __maybe_unused, int subtest __ma
 			strbuf_addstr(&text, cases[i].closing);
 
 		printed = outcome(text.buf, NULL, &err);
-		right = n % 2 ? err && strstr(printed, "The limit is") && strlen(printed) < 500 : !err;
+		right = n % 2 ? err && strstr(printed, "The limit is") && strlen(printed) < 500 :
+				!err;
 		if (!right)
 			pr_debug("%d times %s gave:\n%s", repeats, cases[i].tail, printed);
 		free(printed);

@@ -127,7 +127,8 @@ static const char *read_term(unsigned int term, const struct random_sample *samp
 static void write_term(struct writer *writer, unsigned int term, struct operand *operand)
 {
 	for (int i = 0; i < SLOTS; i++) {
-		const struct random_sample *sample = &writer->random->samples[i / RANDOM_MAX_ENTRIES];
+		const struct random_sample *sample =
+			&writer->random->samples[i / RANDOM_MAX_ENTRIES];
 
 		operand->name = read_term(term, sample, &sample->entries[i % RANDOM_MAX_ENTRIES],
 					  &operand->of[i]);
@@ -214,8 +215,9 @@ static void write_count(struct writer *writer, int tests, int depth, struct trut
 		int first = i - i % RANDOM_MAX_ENTRIES;
 
 		for (int j = 0; j < RANDOM_MAX_ENTRIES; j++) {
-			count.of[i] += is_entry(&writer->random->samples[i / RANDOM_MAX_ENTRIES], j) &&
-				       (form == 3 || truth->of[first + j] == (form != 1));
+			count.of[i] +=
+				is_entry(&writer->random->samples[i / RANDOM_MAX_ENTRIES], j) &&
+				(form == 3 || truth->of[first + j] == (form != 1));
 		}
 	}
 	if (form >= 2)
@@ -248,7 +250,8 @@ static void write_join(struct writer *writer, int tests, int depth, struct truth
 	static const char *const joins[] = { "||", "||", "&&", "," };
 	unsigned int join = pick(writer, ARRAY_SIZE(joins));
 	/* An even split needs at most eight more levels, and a count and a set one each. */
-	int left = depth < BRANCH_FILTER_MAX_NESTING - 11 ? 1 + (int)pick(writer, tests - 1) : tests / 2;
+	int left = depth < BRANCH_FILTER_MAX_NESTING - 11 ? 1 + (int)pick(writer, tests - 1) :
+							    tests / 2;
 	struct truth right;
 
 	strbuf_addch(&writer->random->text, '(');

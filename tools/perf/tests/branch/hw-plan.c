@@ -70,7 +70,8 @@ static int test__choices(struct test_suite *test __maybe_unused, int subtest __m
 
 		pr_debug("choice %zu: %s\n", i, choices[i].events);
 		TEST_ASSERT_VAL("refused", !branch_hw_plan__choose(&plan, choices[i].pmus, wishes));
-		TEST_ASSERT_VAL("events", !strcmp(branch_hw_plan__events(&plan), choices[i].events));
+		TEST_ASSERT_VAL("events",
+				!strcmp(branch_hw_plan__events(&plan), choices[i].events));
 		TEST_ASSERT_VAL("period", !!plan.period == choices[i].fixed_period);
 		TEST_ASSERT_VAL("both period and frequency", !plan.period != !plan.freq);
 		TEST_ASSERT_VAL("-c lost", !wishes->period || plan.period == wishes->period);

@@ -138,7 +138,8 @@ static void check_burst(struct oracle *oracle)
 		return;
 	/* Every branch in turn, and then no other before the sample's ip. */
 	for (left = record->nr_branches; steps++ < MAX_STEPS;) {
-		if (real.from && (!left || memcmp(&real, &record->branches[left - 1], sizeof(real))))
+		if (real.from &&
+		    (!left || memcmp(&real, &record->branches[left - 1], sizeof(real))))
 			break;
 		left -= !!real.from;
 		if (!left && oracle->regs.rip == record->ip) {
@@ -218,7 +219,8 @@ static int check_program(const char *command)
 
 	if (WIFEXITED(status) && WEXITSTATUS(status) == NOT_INSTALLED)
 		return TEST_SKIP;
-	pr_debug("%u bursts of %u branches, %u wrong\n", oracle.bursts, oracle.branches, oracle.wrong);
+	pr_debug("%u bursts of %u branches, %u wrong\n", oracle.bursts, oracle.branches,
+		 oracle.wrong);
 	TEST_ASSERT_EQUAL("bursts checked", oracle.bursts, wanted);
 	TEST_ASSERT_EQUAL("wrong bursts", oracle.wrong, 0);
 	return TEST_OK;

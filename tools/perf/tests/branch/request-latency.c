@@ -53,7 +53,8 @@ static int test__quantiles(struct test_suite *test __maybe_unused, int subtest _
 	qsort(list, COUNT, sizeof(*list), compare);
 	TEST_ASSERT_VAL("wrong total", branch_latency_counts__total(&counts) == COUNT);
 	for (u32 percent = 1; percent <= 100; percent++) {
-		u64 found = branch_latency_counts__quantile(&counts, percent * (BRANCH_REQUEST_ALL / 100));
+		u64 found = branch_latency_counts__quantile(&counts,
+							    percent * (BRANCH_REQUEST_ALL / 100));
 		u64 exact = list[percent * COUNT / 100 - 1];
 
 		TEST_ASSERT_VAL("over 0.4% off", (u64)llabs((s64)(found - exact)) <= exact / 250);

@@ -26,8 +26,9 @@ static int test__probes(struct test_suite *test __maybe_unused, int subtest __ma
 		{ "usdt:app:tick", "1 0 - app tick" },
 		{ "kernel:vfs_*%return", "2 1 - - vfs_*" },
 		{ "tracepoint:sched:sched_switch", "3 0 - sched sched_switch" },
-		{ "" }, { "%return" }, { ":f" }, { "x:" }, { "a:b:c" }, { "f%entry" }, { "kernel:" },
-		{ "usdt:x" }, { "usdt:a:b:c:d" }, { "tracepoint:a:b%return" }, { "tracepoint:a:b:c" },
+		{ "" }, { "%return" }, { ":f" }, { "x:" }, { "a:b:c" }, { "f%entry" },
+		{ "kernel:" }, { "usdt:x" }, { "usdt:a:b:c:d" }, { "tracepoint:a:b%return" },
+		{ "tracepoint:a:b:c" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(forms); i++) {

@@ -44,13 +44,15 @@ static int test__branch_work_times(struct test_suite *test __maybe_unused,
 		int shift = 1 + round % MAX_SHIFT;
 
 		for (u64 i = 0; i < times.count; i++) {
-			runs[i] = (u64)(erand48(seed) * (double)(1ULL << shift)) >> nrand48(seed) % 4;
+			runs[i] = (u64)(erand48(seed) * (double)(1ULL << shift)) >>
+				  nrand48(seed) % 4;
 			times.buckets[branch_work__bucket(runs[i])]++;
 		}
 		qsort(runs, times.count, sizeof(*runs), compare_u64);
 		times.min_ns = runs[0];
 		times.max_ns = runs[times.count - 1];
-		TEST_ASSERT_VAL("percentile", is_close(&times, runs, 50) && is_close(&times, runs, 99));
+		TEST_ASSERT_VAL("percentile",
+				is_close(&times, runs, 50) && is_close(&times, runs, 99));
 	}
 	TEST_ASSERT_EQUAL("the longest", branch_work__bucket(UINT64_MAX), BRANCH_WORK_BUCKETS - 1);
 	return TEST_OK;

@@ -80,7 +80,8 @@ __noinline int context_is_code(struct branch_vma_search *search, __u64 addr)
 		return false;
 	vma = &search->vma;
 	return (vma->flags & BRANCH_VM_EXEC) &&
-	       context_place.code_offset - (vma->pgoff << CONTEXT_PAGE_SHIFT) < vma->end - vma->start &&
+	       context_place.code_offset - (vma->pgoff << CONTEXT_PAGE_SHIFT) <
+		       vma->end - vma->start &&
 	       branch_vma_file_key(vma) == context_file_key;
 }
 
@@ -168,7 +169,8 @@ static __always_inline bool context_find_code(struct branch_vma_search *search)
 		hint->stamp = stamp;
 		hint->next = mm->task_size - 1;
 	}
-	if (!context_is_code(search, mm->start_code) && !context_is_code(search, context_last_code)) {
+	if (!context_is_code(search, mm->start_code) &&
+	    !context_is_code(search, context_last_code)) {
 		bpf_loop(CONTEXT_SEARCH_STEPS, context_step, &walk, 0);
 		if (!walk.found)
 			return false;

@@ -54,8 +54,9 @@ EMU_FUNC emu_begin(struct emu *emu, __u64 ip, __u64 eflags, __u32 depth, __u32 t
 	emu_forget_code(emu);
 
 	emu->ip = ip;
-	emu->flags = (eflags >> EMU_EFLAGS_CF & 1) * EMU_CF | (eflags >> EMU_EFLAGS_ZF & 1) * EMU_ZF |
-		     (eflags >> EMU_EFLAGS_SF & 1) * EMU_SF | (eflags >> EMU_EFLAGS_OF & 1) * EMU_OF;
+	emu->flags =
+		(eflags >> EMU_EFLAGS_CF & 1) * EMU_CF | (eflags >> EMU_EFLAGS_ZF & 1) * EMU_ZF |
+		(eflags >> EMU_EFLAGS_SF & 1) * EMU_SF | (eflags >> EMU_EFLAGS_OF & 1) * EMU_OF;
 	emu->parity = ~eflags >> EMU_EFLAGS_PF & 1;
 	emu->backwards = eflags >> EMU_EFLAGS_DF & 1;
 	emu->unknown_flags = 0;

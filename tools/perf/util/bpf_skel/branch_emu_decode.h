@@ -125,7 +125,8 @@ EMU_FUNC emu_read_escapes(struct emu *emu, __u64 at)
 /* Returns 1 if the byte is a legacy prefix, and notes what it asks for. */
 static __always_inline int emu_read_prefix(struct emu *emu, __u8 byte)
 {
-	const __u32 prefix_bits = EMU_KEY(0, 0, 3, 0, 0, 0), has_66 = EMU_KEY(EMU_LEGACY_66, 0, 0, 0, 0, 0);
+	const __u32 prefix_bits = EMU_KEY(0, 0, 3, 0, 0, 0),
+		    has_66 = EMU_KEY(EMU_LEGACY_66, 0, 0, 0, 0, 0);
 
 	switch (byte) {
 	case 0x66:

@@ -28,11 +28,12 @@ static __always_inline struct emu_operands emu_operands(struct emu *emu)
 	const struct emu_form *form = emu_form(emu->insn.form);
 	const struct emu_value *a = emu_operand(emu, form->a), *b = emu_operand(emu, form->b);
 
-	return (struct emu_operands) {
+	return (struct emu_operands){
 		.form = form,
 		.a = a->bits & form->mask,
 		.b = b->bits & form->mask,
-		.unknown = emu_any((a->unknown & form->mask) | (b->unknown & emu_mask(form->b_size))),
+		.unknown =
+			emu_any((a->unknown & form->mask) | (b->unknown & emu_mask(form->b_size))),
 	};
 }
 
@@ -70,7 +71,8 @@ static __always_inline int emu_give_shifted(struct emu *emu, struct emu_operands
 		return emu_give(emu, before, in.unknown);
 	}
 	return emu_give_flagged(emu, in, bits, (carry & 1) | ((before ^ bits) >> top & 1) * EMU_OF,
-				(emu_any(count - 1) & EMU_OF) | (emu_spread(top - count, 63) & EMU_CF));
+				(emu_any(count - 1) & EMU_OF) |
+					(emu_spread(top - count, 63) & EMU_CF));
 }
 
 EMU_FUNC emu_shift(struct emu *emu)
@@ -277,7 +279,8 @@ EMU_FUNC emu_count_bits(struct emu *emu)
 	switch (in.form->op) {
 	case EMU_BSF:
 	case EMU_BSR:
-		count = in.form->op == EMU_BSF ? emu_trailing_zeros(in.b) : emu_bit_length(in.b) - 1;
+		count = in.form->op == EMU_BSF ? emu_trailing_zeros(in.b) :
+						 emu_bit_length(in.b) - 1;
 		emu_set_some_flags(emu, EMU_ALL_FLAGS, is_zero & EMU_ZF, unknown | ~EMU_ZF);
 		if (!(unknown | is_zero))
 			return emu_give(emu, count, 0);
@@ -328,9 +331,11 @@ EMU_FUNC emu_bit_field(struct emu *emu)
 		/* CPUs agree with the manual that CF is set unless the source is 0. */
 		return emu_give_flagged(emu, in, in.b & -in.b, emu_any(in.b) & EMU_CF, EMU_PF);
 	case EMU_BLSR:
-		return emu_give_flagged(emu, in, in.b & (in.b - 1), ~emu_any(in.b) & EMU_CF, EMU_PF);
+		return emu_give_flagged(emu, in, in.b & (in.b - 1), ~emu_any(in.b) & EMU_CF,
+					EMU_PF);
 	case EMU_BLSMSK:
-		return emu_give_flagged(emu, in, in.b ^ (in.b - 1), ~emu_any(in.b) & EMU_CF, EMU_PF);
+		return emu_give_flagged(emu, in, in.b ^ (in.b - 1), ~emu_any(in.b) & EMU_CF,
+					EMU_PF);
 	case EMU_BZHI:
 		return emu_give_flagged(emu, in, in.a & emu_low_bits(index),
 					index > emu_top_bit(in.form->size), EMU_PF);

@@ -9,7 +9,8 @@
 
 static __always_inline struct emu_value *emu_lane(struct emu *emu, __u64 vector, __u64 lane)
 {
-	return &emu->vectors[BOUNDED(vector, EMU_NR_VECTOR_SLOTS)].lanes[BOUNDED(lane, EMU_NR_LANES)];
+	return &emu->vectors[BOUNDED(vector, EMU_NR_VECTOR_SLOTS)]
+			.lanes[BOUNDED(lane, EMU_NR_LANES)];
 }
 
 /* The lowest bit of each element. */
@@ -114,7 +115,8 @@ EMU_FUNC emu_lane_elementwise(struct emu *emu, __u64 lane)
 	param = emu_vector_param(emu, form);
 	a = emu_lane(emu, EMU_VECTOR_A, lane)->bits;
 	b = emu_lane(emu, EMU_VECTOR_B, lane)->bits;
-	unknown = emu_lane(emu, EMU_VECTOR_A, lane)->unknown | emu_lane(emu, EMU_VECTOR_B, lane)->unknown;
+	unknown = emu_lane(emu, EMU_VECTOR_A, lane)->unknown |
+		  emu_lane(emu, EMU_VECTOR_B, lane)->unknown;
 
 	switch (form->op) {
 	case EMU_VLOGIC:
@@ -185,7 +187,8 @@ static __always_inline __u64 emu_shuffle_source(struct emu *emu, const struct em
 		return at & size ? EMU_FROM_B | from : from;
 	case EMU_VSHUFB:
 		control = emu_vector_byte(emu, EMU_FROM_B | byte);
-		return control.unknown ? EMU_FROM_UNKNOWN : base | (control.bits & (EMU_FROM_ZERO | 15));
+		return control.unknown ? EMU_FROM_UNKNOWN :
+					 base | (control.bits & (EMU_FROM_ZERO | 15));
 	case EMU_VSHUFD:
 		return (at & 8 ? EMU_FROM_B : 0) | base | (param >> at / 4 * 2 & 3) * 4 | (at & 3);
 	case EMU_VSHUFLW:
@@ -194,7 +197,8 @@ static __always_inline __u64 emu_shuffle_source(struct emu *emu, const struct em
 		return (at & 8 ? EMU_FROM_B : 0) | base | (param >> byte / 8 & 1) * 8 | (at & 7);
 	case EMU_VALIGN:
 		from = at + param;
-		return from >= 32 ? EMU_FROM_ZERO : (from < 16 ? EMU_FROM_B : 0) | base | (from & 15);
+		return from >= 32 ? EMU_FROM_ZERO :
+				    (from < 16 ? EMU_FROM_B : 0) | base | (from & 15);
 	case EMU_VSHL_BYTES:
 		return at >= param ? EMU_FROM_B | (byte - param) : EMU_FROM_ZERO;
 	default:
@@ -222,7 +226,8 @@ EMU_FUNC emu_shuffle_bytes(struct emu *emu, __u64 byte)
 
 	value = emu_vector_byte(emu, from);
 	if (form->op == EMU_VBROADCAST && form->element == 1) {
-		*lane = (struct emu_value){ value.bits * EMU_EACH_BYTE, value.unknown * EMU_EACH_BYTE };
+		*lane = (struct emu_value){ value.bits * EMU_EACH_BYTE,
+					    value.unknown * EMU_EACH_BYTE };
 		return 8;
 	}
 	lane->bits = (lane->bits & ~mask) | value.bits << shift;

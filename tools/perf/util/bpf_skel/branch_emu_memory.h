@@ -204,7 +204,8 @@ EMU_FUNC emu_allow_stores(struct emu *emu, __u64 number)
 
 	if (region->vma.flags & BRANCH_VM_EXEC) {
 		emu->wrote_code = true;
-		if (emu_has_window(emu, line->tag) || emu_has_window(emu, line->tag - EMU_LINE_SIZE))
+		if (emu_has_window(emu, line->tag) ||
+		    emu_has_window(emu, line->tag - EMU_LINE_SIZE))
 			return emu_end(emu, BRANCH_END_REWRITE);
 	}
 	if ((region->vma.flags & BRANCH_VM_SHARED) && !region->written) {
@@ -234,7 +235,8 @@ static __always_inline int emu_load_part(struct emu *emu, __u64 addr)
 	value->bits = emu_peek(line->bytes + offset);
 	value->unknown = 0;
 	if (line->tag & EMU_LINE_PARTIAL)
-		value->unknown = emu_peek(emu->line_unknown[BOUNDED(number, EMU_NR_LINES)] + offset);
+		value->unknown =
+			emu_peek(emu->line_unknown[BOUNDED(number, EMU_NR_LINES)] + offset);
 
 	/* An atomic instruction marks the very word that others are expected to write. */
 	if (emu->prefixes.lock &&

@@ -196,14 +196,16 @@ static __always_inline int emu_quick_other(struct emu *emu, const struct emu_qui
 		if ((a + (1ULL << 31)) >> 32 || (b + (1ULL << 31)) >> 32)
 			return EMU_DECLINED;
 		*result = a * b << shift >> shift;
-		emu->flags = emu_any(a * b ^ (__s64)(*result << shift) >> shift) & (EMU_CF | EMU_OF);
+		emu->flags = emu_any(a * b ^ (__s64)(*result << shift) >> shift) &
+			     (EMU_CF | EMU_OF);
 		emu->unknown_flags = EMU_ZF | EMU_SF | EMU_PF;
 		emu->lazy.pending = false;
 	} else if (how->op != EMU_DO_NOP) {
 		holds = emu_quick_condition(emu, how);
 		if (holds == EMU_DECLINED)
 			return EMU_DECLINED;
-		*result = how->op == EMU_DO_SETCC ? holds : (a ^ ((a ^ b) & -holds)) << shift >> shift;
+		*result = how->op == EMU_DO_SETCC ? holds :
+						    (a ^ ((a ^ b) & -holds)) << shift >> shift;
 	}
 	return 0;
 }
@@ -224,7 +226,8 @@ static __always_inline int emu_quick_move(struct emu *emu, const struct emu_quic
 	const struct emu_shortcut *how = insn->how;
 
 	return emu_quick_write(emu, insn,
-			       ((__s64)(b << how->sign_shift) >> how->sign_shift) & ~0ULL >> how->param);
+			       ((__s64)(b << how->sign_shift) >> how->sign_shift) &
+				       ~0ULL >> how->param);
 }
 
 /* Everything but MOV, once any memory operand is in EMU_MEM. */
@@ -326,12 +329,14 @@ EMU_FUNC emu_shortcut(struct emu *emu)
 	/* Adding 1 to ModRM.mod carries only if it is 3. */
 	key |= EMU_SHORTCUT_KEY(0, has, bytes & 0xff, 0, 0, bytes >> 11 & 7) | (rex & EMU_REX_W) |
 	       (((bytes >> 12 & 12) + 4) & EMU_SHORTCUT_KEY(0, 0, 0, 0, 1, 0));
-	insn.how = &emu_table.shortcuts[emu_table.shortcut_index[BOUNDED(key, EMU_NR_SHORTCUT_KEYS)] %
-					EMU_NR_SHORTCUTS];
+	insn.how =
+		&emu_table.shortcuts[emu_table.shortcut_index[BOUNDED(key, EMU_NR_SHORTCUT_KEYS)] %
+				     EMU_NR_SHORTCUTS];
 
 	if (insn.how->op <= EMU_DO_JCC)
-		return insn.how->op ? emu_quick_jcc(emu, insn.how, code, length + insn.how->length) :
-				      EMU_DECLINED;
+		return insn.how->op ?
+			       emu_quick_jcc(emu, insn.how, code, length + insn.how->length) :
+			       EMU_DECLINED;
 	modrm = emu_peek(code + BOUNDED(length + insn.how->has_modrm, 8));
 	length += insn.how->length;
 	if (EMU_RARELY(modrm & insn.how->high_bytes) && !rex)

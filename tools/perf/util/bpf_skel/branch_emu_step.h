@@ -51,7 +51,8 @@ static __always_inline int emu_decode(struct emu *emu, struct emu_decoded *insn)
 	at += form->imm_size;
 	emu->regs[EMU_NEXT_IP].bits = emu->ip + at;
 
-	if (EMU_RARELY(emu->ip % EMU_WINDOW_SIZE + at > emu->windows[emu_window_slot(emu->ip)].valid))
+	if (EMU_RARELY(emu->ip % EMU_WINDOW_SIZE + at >
+		       emu->windows[emu_window_slot(emu->ip)].valid))
 		return emu_end(emu, BRANCH_END_CODE);
 	if (EMU_RARELY(insn->fields & form->high_bytes & ~EMU_IF(rex, EMU_REX_PRESENT))) {
 		emu->insn.fields = insn->fields;
@@ -195,7 +196,8 @@ static __always_inline int emu_write_result(struct emu *emu, const struct emu_de
 		if (emu_store(emu, insn->addr.bits, form->mem_size, result))
 			return 1;
 	} else if (EMU_RARELY(dst >= EMU_HIGH_REG)) {
-		emu_join_high_byte(emu, dst == EMU_HIGH_REG ? insn->modrm >> 3 : insn->modrm, result);
+		emu_join_high_byte(emu, dst == EMU_HIGH_REG ? insn->modrm >> 3 : insn->modrm,
+				   result);
 	} else {
 		emu_write(emu_reg(emu, dst), result, form->mask);
 	}

@@ -201,7 +201,8 @@ EMU_FUNC emu_vector_test(struct emu *emu)
 		unknown |= a.unknown | b.unknown;
 	}
 	if (form->op == EMU_KORTEST) {
-		for_zero = emu_lane(emu, EMU_VECTOR_A, 0)->bits | emu_lane(emu, EMU_VECTOR_B, 0)->bits;
+		for_zero = emu_lane(emu, EMU_VECTOR_A, 0)->bits |
+			   emu_lane(emu, EMU_VECTOR_B, 0)->bits;
 		for_carry = for_zero ^ emu_mask(form->b_size);
 	}
 	emu_set_some_flags(emu, EMU_ALL_FLAGS,
@@ -349,7 +350,8 @@ static __always_inline int emu_read_vectors(struct emu *emu)
 	    emu_read_vector(emu, EMU_VECTOR_OLD, form->dst_class, form->dst, form->size))
 		return 1;
 	if (form->op == EMU_VMOV)
-		return emu_read_vector(emu, EMU_VECTOR_RESULT, form->b_class, form->b, form->b_size);
+		return emu_read_vector(emu, EMU_VECTOR_RESULT, form->b_class, form->b,
+				       form->b_size);
 	if (emu_ignores_value(emu, form)) {
 		emu_for_each_lane(lane, form->b_size) {
 			*emu_lane(emu, EMU_VECTOR_A, lane) = (struct emu_value){ 0, 0 };

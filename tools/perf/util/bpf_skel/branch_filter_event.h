@@ -64,8 +64,8 @@ static __always_inline void branch_facts_of_record(struct branch_facts *facts,
 	value[BRANCH_FACT_ADDR] = record->addr;
 	value[BRANCH_FACT_TXN] = record->transaction;
 	value[BRANCH_FACT_WEIGHT_STRUCT] = record->weight;
-	value[BRANCH_FACT_WEIGHT] = sample_type & PERF_SAMPLE_WEIGHT_STRUCT ? (__u32)record->weight :
-									       record->weight;
+	value[BRANCH_FACT_WEIGHT] =
+		sample_type & PERF_SAMPLE_WEIGHT_STRUCT ? (__u32)record->weight : record->weight;
 	value[BRANCH_FACT_PHYS_ADDR] = record->phys_addr;
 	value[BRANCH_FACT_CODE_PGSZ] = record->code_page_size;
 	value[BRANCH_FACT_DATA_PGSZ] = record->data_page_size;
@@ -113,8 +113,8 @@ static __always_inline bool branch_filter_hardware(struct branch_filter_scratch 
 
 	if (BRANCH_FILTER_NEEDS(BRANCH_HAS_ENTRIES))
 		size = bpf_read_branch_records(ctx, entries, depth * sizeof(*entries), 0);
-	return branch_filter_stack(&scratch->state, entries, size > 0 ? size / sizeof(*entries) : 0) !=
-	       BRANCH_VERDICT_DROP;
+	return branch_filter_stack(&scratch->state, entries,
+				   size > 0 ? size / sizeof(*entries) : 0) != BRANCH_VERDICT_DROP;
 }
 
 #endif /* UTIL_BPF_SKEL_BRANCH_FILTER_EVENT_H */

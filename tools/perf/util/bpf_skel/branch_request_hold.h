@@ -96,7 +96,8 @@ __noinline int cell_claim(__u64 since, __u32 tid)
 		__u32 cell = bpf_get_prandom_u32() % request_config.nr_cells;
 		struct branch_cell_owner *owner = bpf_map_lookup_elem(&request_owners, &cell);
 
-		if (owner && !owner->since && !__sync_val_compare_and_swap(&owner->since, 0, since)) {
+		if (owner && !owner->since &&
+		    !__sync_val_compare_and_swap(&owner->since, 0, since)) {
 			owner->tid = tid;
 			return cell;
 		}
@@ -263,7 +264,8 @@ static long request_settle_one(__u32 index, struct request_walk *walk)
 	if (BRANCH_FILTER_NEEDS(BRANCH_HAS(LATENCY)) && !value->undecided &&
 	    !branch_filter_late(&value->facts))
 		REQUEST_DROP(BRANCH_DROP_FILTER);
-	else if (bpf_perf_event_output(walk->ctx, &records, BPF_F_CURRENT_CPU, &value->record, size))
+	else if (bpf_perf_event_output(walk->ctx, &records, BPF_F_CURRENT_CPU, &value->record,
+				       size))
 		REQUEST_DROP(BRANCH_DROP_BUFFER);
 	else
 		walk->kept = true;

@@ -119,14 +119,16 @@ static __always_inline __u32 request_return_address(struct pt_regs *regs, __u64 
 }
 
 /* Whether a call at @sp is inside the request's. After a longjmp(), that one's frame is gone. */
-static __always_inline bool request_encloses(struct request *request, struct pt_regs *regs, __u64 sp)
+static __always_inline bool request_encloses(struct request *request, struct pt_regs *regs,
+					     __u64 sp)
 {
 	__u32 address = request_return_address(regs, request->sp);
 
 	if (request_config.bounds == BRANCH_BOUNDS_EXITS)
 		return sp < request->sp && address == request->site;
 	/* A tail call has the same stack pointer, and finds the probe's trampoline there. */
-	return sp <= request->sp && bpf_core_field_exists(struct mm_struct___branch, uprobes_state) &&
+	return sp <= request->sp &&
+	       bpf_core_field_exists(struct mm_struct___branch, uprobes_state) &&
 	       address == (__u32)branch_current()->mm->uprobes_state.xol_area->vaddr;
 }
 
@@ -137,7 +139,8 @@ static __always_inline __u32 request_return_address(struct pt_regs *regs, __u64 
 	return PT_REGS_RET(regs);
 }
 
-static __always_inline bool request_encloses(struct request *request, struct pt_regs *regs, __u64 sp)
+static __always_inline bool request_encloses(struct request *request, struct pt_regs *regs,
+					     __u64 sp)
 {
 	return sp < request->sp;
 }

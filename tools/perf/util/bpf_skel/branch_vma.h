@@ -71,8 +71,9 @@ static __always_inline __u64 branch_maple_child(const __u64 *node, __u64 addr, _
 	slot = 1 + MAPLE_PIVOTS - has_gaps * (MAPLE_PIVOTS - MAPLE_GAP_PIVOTS);
 #pragma unroll
 	for (int i = 0; i < MAPLE_PIVOTS; i++) {
-		/* Unused pivots are 0 and come last. No user address has bit 63, but a pivot may. */
-		__u64 pivot = node[1 + i], is_below = (pivot - addr) & ~pivot & (i ? -pivot : ~0ULL);
+		/* Unused pivots are 0 and come last. A pivot may have bit 63, unlike addr. */
+		__u64 pivot = node[1 + i];
+		__u64 is_below = (pivot - addr) & ~pivot & (i ? -pivot : ~0ULL);
 
 		barrier_var(is_below);
 		below &= is_below >> 63;

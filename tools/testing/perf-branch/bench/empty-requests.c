@@ -33,6 +33,7 @@ int main(void)
 	for (long i = 0; i < REQUESTS;)
 		i = handle_request(i);
 	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &end);
-	printf("%.1f\n", ((end.tv_sec - start.tv_sec) * 1e9 + end.tv_nsec - start.tv_nsec) / REQUESTS);
+	printf("%.1f\n",
+	       ((end.tv_sec - start.tv_sec) * 1e9 + end.tv_nsec - start.tv_nsec) / REQUESTS);
 	return 0;
 }

@@ -338,7 +338,8 @@ static void print_summary(uint64_t elapsed, uint64_t checksum)
 
 static int usage(void)
 {
-	fputs("Usage: server [-t THREADS] [-n REQUESTS] [-r ONE_REPORT_IN] [-l LATENCY_LOG]\n", stderr);
+	fputs("Usage: server [-t THREADS] [-n REQUESTS] [-r ONE_REPORT_IN] [-l LATENCY_LOG]\n",
+	      stderr);
 	return 1;
 }
 

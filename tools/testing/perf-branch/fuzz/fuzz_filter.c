@@ -30,7 +30,9 @@ static void use(struct branch_filter *filter)
 {
 	static const struct branch_entry entries[] = { { 1, 2 }, { 0, 0 }, { ~0ULL, 0x55 } };
 	struct branch_filter_source source = { "input", ~0ULL, .depth = 32, .recorded = true };
-	struct branch_filter_sample sample = { .entries = entries, .nr_entries = 3, .locate = locate };
+	struct branch_filter_sample sample = { .entries = entries,
+					       .nr_entries = 3,
+					       .locate = locate };
 	struct branch_filter_code code;
 
 	if (branch_filter__check(filter, &source))

@@ -44,7 +44,8 @@ static void plant_branches(enum work_class class)
 	sample->ip = site;
 	sample->stack.nr = 3;
 	for (int i = 0; i < 3; i++)
-		sample->stack.entries[i] = (struct perf_branch_entry){ site + class + 1, site + i % 2 };
+		sample->stack.entries[i] =
+			(struct perf_branch_entry){ site + class + 1, site + i % 2 };
 	vpmu_fire(sample);
 
 	sample->stack.nr = 1;

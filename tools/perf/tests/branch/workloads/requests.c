@@ -172,9 +172,10 @@ static void serve_one(uint64_t number)
 	request.after = now(CLOCK_MONOTONIC);
 	request_id = 0;
 	if (request.id)
-		printf("%llx %d %llu %llu %llu %llu\n", (unsigned long long)request.id, request.slow,
-		       (unsigned long long)request.before, (unsigned long long)request.first,
-		       (unsigned long long)request.last, (unsigned long long)request.after);
+		printf("%llx %d %llu %llu %llu %llu\n", (unsigned long long)request.id,
+		       request.slow, (unsigned long long)request.before,
+		       (unsigned long long)request.first, (unsigned long long)request.last,
+		       (unsigned long long)request.after);
 }
 
 static void *serve_share(void *worker)
