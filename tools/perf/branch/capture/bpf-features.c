@@ -18,6 +18,7 @@
 
 /* It is there for BPF's own tests, and nothing else calls it. */
 #define IDLE_FUNCTION	"bpf_fentry_test1"
+#define FTRACE_SWITCH	"/proc/sys/kernel/ftrace_enabled"
 
 static const struct bpf_insn return_zero[] = {
 	BPF_MOV64_IMM(BPF_REG_0, 0),
@@ -91,13 +92,12 @@ static int load_fentry(int function)
 
 int branch_bpf__try_fentry(void)
 {
-	int id = find_function(IDLE_FUNCTION), fd = id < 0 ? id : load_fentry(id), err;
+	int id = find_function(IDLE_FUNCTION);
 
-	if (fd < 0)
-		return fd;
-	err = close_or_error(bpf_raw_tracepoint_open(NULL, fd));
-	close(fd);
-	return err;
+	/* Attaching would patch the kernel's code. It needs ftrace, so look for that instead. */
+	if (access(FTRACE_SWITCH, F_OK))
+		return -EOPNOTSUPP;
+	return close_or_error(id < 0 ? id : load_fentry(id));
 }
 #else /* HAVE_BPF_SKEL */
 int branch_bpf__try_load(void)

@@ -9,7 +9,7 @@
 int branch_bpf__try_load(void);
 /* Calls bpf_get_branch_snapshot(). -ENOENT: the PMU's driver does not offer it. */
 int branch_bpf__try_snapshot(void);
-/* Attaches a program to the entry of a kernel function, and takes it off again. */
+/* Loads a program for the entry of a kernel function, without attaching it. */
 int branch_bpf__try_fentry(void);
 /* Looks for the kernel's BTF, and for @function in it unless that is NULL. */
 int branch_bpf__try_btf(const char *function);

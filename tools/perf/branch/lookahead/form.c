@@ -27,6 +27,15 @@ struct operands {
 
 static const struct operand no_operand = { .field = EMU_FIELD_SINK, .size = 8 };
 
+bool x86_instruction__has_operand(const struct x86_instruction *insn, ZydisOperandEncoding encoding)
+{
+	for (int i = 0; i < insn->info.operand_count_visible; i++) {
+		if (insn->operands[i].encoding == encoding)
+			return true;
+	}
+	return false;
+}
+
 static bool is_gpr(ZydisRegisterClass class)
 {
 	return class >= ZYDIS_REGCLASS_GPR8 && class <= ZYDIS_REGCLASS_GPR64;
@@ -327,7 +336,9 @@ static bool refine_vector(struct emu_form *form, const ZydisDecodedInstruction *
 	default:
 		if (form->op == EMU_VINSERT && form->dst_class == EMU_CLASS_MEMORY)
 			form->op = EMU_VEXTRACT;
-		return true;
+		/* EVEX can mask a scalar, or give it a rounding mode. */
+		return form->op < EMU_FLOAT_ADD || form->op > EMU_FLOAT_TO_INT ||
+		       info->encoding != ZYDIS_INSTRUCTION_ENCODING_EVEX;
 	}
 }
 
@@ -346,7 +357,8 @@ static bool describe_vector(struct emu_form *form, const struct x86_instruction 
 	if (form->imm_size)
 		operands.nr--;
 	/* An instruction that merges into its destination reads it, whatever Zydis calls that. */
-	if (operands.nr && (form->op == EMU_VINSERT || form->op == EMU_VUNPACK))
+	if (operands.nr &&
+	    (form->op == EMU_VINSERT || form->op == EMU_VUNPACK || form->op == EMU_INT_TO_FLOAT))
 		operands.list[0].read = true;
 	set_operands(form, &operands);
 
@@ -448,8 +460,9 @@ static bool describe_opaque(struct emu_form *form, const struct x86_instruction 
 }
 
 /* What the emulator needs to find the instruction's address and its end. */
-static struct emu_form describe_encoding(const ZydisDecodedInstruction *info)
+static struct emu_form describe_encoding(const struct x86_instruction *insn)
 {
+	const ZydisDecodedInstruction *info = &insn->info;
 	struct emu_form form = { .imm_size = (info->raw.imm[0].size + info->raw.imm[1].size) / 8 };
 
 	/* The register in the top half of a byte is one operand, and that byte is not two. */
@@ -459,6 +472,10 @@ static struct emu_form describe_encoding(const ZydisDecodedInstruction *info)
 		form.traits = EMU_HAS_MODRM | (info->raw.modrm.mod != 3 ? EMU_HAS_ADDRESS : 0);
 	if (info->encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY)
 		form.traits |= EMU_ZEROES_UPPER;
+	if (info->attributes & ZYDIS_ATTRIB_ACCEPTS_LOCK)
+		form.traits |= EMU_LOCKABLE;
+	if (x86_instruction__has_operand(insn, ZYDIS_OPERAND_ENCODING_NDSNDD))
+		form.traits |= EMU_HAS_VVVV;
 	return form;
 }
 
@@ -516,11 +533,11 @@ static bool describe_emulated(struct emu_form *form, const struct x86_instructio
 
 struct emu_form emu_form__describe(const struct x86_instruction *insn)
 {
-	struct emu_form form = describe_encoding(&insn->info);
+	struct emu_form form = describe_encoding(insn);
 
 	if (describe_emulated(&form, insn))
 		return form;
-	form = describe_encoding(&insn->info);
+	form = describe_encoding(insn);
 	if (insn->info.meta.category != ZYDIS_CATEGORY_STRINGOP && describe_opaque(&form, insn))
 		return form;
 	return (struct emu_form){ .op = EMU_UNSUPPORTED };

@@ -12,6 +12,9 @@ struct x86_instruction {
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 };
 
+bool x86_instruction__has_operand(const struct x86_instruction *insn,
+				  ZydisOperandEncoding encoding);
+
 /* What a mnemonic does, whatever its operands are. */
 struct emu_meaning {
 	u8 op;

@@ -177,6 +177,12 @@ static const struct emu_meaning meanings[ZYDIS_MNEMONIC_MAX_VALUE + 1] = {
 	TWIN(UCOMISS, EMU_FLOAT_COMPARE, .element = 4, .width = 4),
 	TWIN(COMISD, EMU_FLOAT_COMPARE, .element = 8, .width = 8),
 	TWIN(UCOMISD, EMU_FLOAT_COMPARE, .element = 8, .width = 8),
+	TWIN(ADDSD, EMU_FLOAT_ADD, .element = 8, .width = 8),
+	TWIN(SUBSD, EMU_FLOAT_ADD, .element = 8, .width = 8, .param = EMU_SUBTRACT),
+	TWIN(MULSD, EMU_FLOAT_MUL, .element = 8, .width = 8),
+	TWIN(DIVSD, EMU_FLOAT_DIV, .element = 8, .width = 8),
+	TWIN(CVTSI2SD, EMU_INT_TO_FLOAT),
+	TWIN(CVTTSD2SI, EMU_FLOAT_TO_INT, .element = 8, .width = 8),
 
 	BWDQ(ONE, VPBROADCAST, EMU_VBROADCAST),
 	ONE(VBROADCASTSS, EMU_VBROADCAST, .element = 4),

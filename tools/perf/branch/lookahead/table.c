@@ -16,9 +16,9 @@ enum { PREFIX_NONE, PREFIX_66, PREFIX_F3, PREFIX_F2, NR_PREFIXES };
 
 /* The parts of EMU_KEY(). */
 struct key {
-	u8 space;
-	u8 map;
-	u8 prefix;
+	int space;
+	int map;
+	int prefix;
 	bool wide;
 	bool is_reg;
 	u8 opcode;
@@ -95,15 +95,6 @@ static u8 *encode_prefixes(u8 *at, struct key key)
 	return at;
 }
 
-static bool has_operand(const struct x86_instruction *insn, ZydisOperandEncoding encoding)
-{
-	for (int i = 0; i < insn->info.operand_count_visible; i++) {
-		if (insn->operands[i].encoding == encoding)
-			return true;
-	}
-	return false;
-}
-
 /* Returns false if there is no such instruction. */
 static bool probe(struct builder *builder, struct key key, u8 reg, u8 rm,
 		  struct x86_instruction *insn, struct emu_form *form)
@@ -133,7 +124,7 @@ static bool probe(struct builder *builder, struct key key, u8 reg, u8 rm,
 	length = at + 1 - bytes + !!(form->traits & EMU_HAS_MODRM) +
 		 !!(form->traits & EMU_HAS_ADDRESS) + form->imm_size;
 	if (length != insn->info.length || insn->info.opcode != key.opcode ||
-	    insn->info.opcode_map != key.map)
+	    (int)insn->info.opcode_map != key.map)
 		*form = (struct emu_form){ .op = EMU_UNSUPPORTED };
 	return true;
 }
@@ -150,7 +141,8 @@ static bool probe_reg(struct builder *builder, struct key key, u8 reg, struct x8
 	struct emu_form other;
 
 	if (!key.is_reg || !form->op || !(form->traits & EMU_HAS_MODRM) ||
-	    (form->op != EMU_NOP && has_operand(insn, ZYDIS_OPERAND_ENCODING_MODRM_RM)))
+	    (form->op != EMU_NOP &&
+	     x86_instruction__has_operand(insn, ZYDIS_OPERAND_ENCODING_MODRM_RM)))
 		return found;
 	for (u8 rm = 1; rm < 8; rm++) {
 		if (probe(builder, key, reg, rm, &other_insn, &other) &&
@@ -200,7 +192,7 @@ static int describe_key(struct builder *builder, struct key key)
 		is_group = forms[0].traits & EMU_HAS_MODRM;
 	else
 		is_group = (insn.info.attributes & ZYDIS_ATTRIB_HAS_MODRM) &&
-			   !has_operand(&insn, ZYDIS_OPERAND_ENCODING_MODRM_REG);
+			   !x86_instruction__has_operand(&insn, ZYDIS_OPERAND_ENCODING_MODRM_REG);
 	if (!is_group)
 		return forms[0].op ? intern(builder, forms, 1) : 0;
 

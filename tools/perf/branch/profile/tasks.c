@@ -376,7 +376,7 @@ static void history__forget(struct history *history, u64 time)
 {
 	u32 count = history__count(history, time);
 
-	if (count < 2)
+	if (!history->changes || count < 2)
 		return;
 	history->nr -= count - 1;
 	memmove(history->changes, history->changes + count - 1,

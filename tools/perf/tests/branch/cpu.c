@@ -14,6 +14,8 @@
 #include <linux/kernel.h>
 
 #define EFLAGS_TRAP		0x100
+#define MXCSR_DEFAULT		0x1f80
+#define MXCSR_ROUNDING		13
 #define XSAVE_LEAF		0xd
 #define XSAVE_XMM_OFFSET	160
 #define XSAVE_IN_USE_OFFSET	512
@@ -82,6 +84,7 @@ static void on_signal(int signo, siginfo_t *info __maybe_unused, void *ucontext)
 
 	if (signo == SIGUSR2) {
 		exchange(context, state, true);
+		context->fpregs->mxcsr = MXCSR_DEFAULT | state->rounding_mode << MXCSR_ROUNDING;
 		context->gregs[REG_RIP] = state->ip;
 		context->gregs[REG_EFL] = state->eflags | EFLAGS_TRAP;
 		return;

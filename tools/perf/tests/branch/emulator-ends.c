@@ -23,6 +23,10 @@
 PROGRAM(loop, "9: inc %eax; jmp 9b");
 PROGRAM(syscall, "jmp 1f; nop; 1: mov $39, %eax; 9: syscall");
 PROGRAM(breakpoint, "jmp 9f; nop; 9: int3");
+PROGRAM(bad_lock, "9: .byte 0xf0; jmp 8b");
+PROGRAM(bad_prefix, "9: .byte 0x66; vzeroupper; jmp 8b");
+PROGRAM(bad_vvvv, "9: .byte 0xc5, 0xf0, 0x77; jmp 8b");
+PROGRAM(too_long, "9: .fill 7, 1, 0x2e; movabs $1 << 40, %rax; jmp 8b");
 PROGRAM(clock, "rdtsc; test $1, %al; 9: jz 8b");
 PROGRAM(target, "movq %xmm0, %rax; 9: jmp *%rax");
 PROGRAM(address, "movq %xmm0, %rax; 9: movb $0, (%rax)");
@@ -59,6 +63,10 @@ static const struct scenario {
 	SCENARIO("a loop", loop, FULL, DEPTH),
 	SCENARIO("a system call", syscall, SYSCALL, 1),
 	SCENARIO("a breakpoint", breakpoint, INSTRUCTION, 1),
+	SCENARIO("a lock on a jump", bad_lock, INSTRUCTION, 0),
+	SCENARIO("a prefix before VEX", bad_prefix, INSTRUCTION, 0),
+	SCENARIO("an operand too many", bad_vvvv, INSTRUCTION, 0),
+	SCENARIO("an instruction of 17 bytes", too_long, INSTRUCTION, 0),
 	SCENARIO("the clock", clock, CONDITION, 0),
 	SCENARIO("an unknown target", target, TARGET, 0),
 	SCENARIO("an unknown address", address, STORE, 0),

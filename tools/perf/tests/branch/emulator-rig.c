@@ -106,6 +106,10 @@ u64 rig__operand(void)
 		return (1ULL << bits % 64) - (choice >> 8 & 1);
 	case 3:
 		return (1ULL << ((8 << bits % 4) - 1)) - (choice >> 8 & 1);
+	case 5:
+		/* A double of everyday size, with few bits or many. */
+		return (bits & 0x81ffffffffffffffULL & ~0ULL << (choice >> 8) % 52) ^
+		       (choice >> 16 & 1 ? 0x4000000000000000ULL : 0x3e00000000000000ULL);
 	case 4:
 		/* Bytes from a small alphabet, so that some are equal and some are 0. */
 		return bits & 0x8103810381038103ULL;
@@ -123,6 +127,7 @@ void rig__randomize(struct cpu_state *state)
 	for (int i = 0; i < 32 * 8; i++)
 		state->vector[i / 8][i % 8] = rig__operand();
 	state->eflags = rig__random() & ARITHMETIC_EFLAGS;
+	state->rounding_mode = rig__random() % 4;
 }
 
 static struct emu_value tell(u64 bits, bool blur)

@@ -216,6 +216,8 @@ static void try_form(struct tally *tally, unsigned int key, int reg, const struc
 
 	if (form->op < EMU_MOV || (key >> 14 >= EMU_EVEX128 && rig.shape.lanes < 8))
 		return;
+	if (form->op >= EMU_FLOAT_COMPARE)
+		trials *= 20;
 	for (int i = 0; i < trials && tally->failures < MAX_FAILURES; i++) {
 		if (encode(tally, &trial, key, reg) && prepare(&trial))
 			run_trial(tally, &trial, i % 3 == 1);
@@ -230,8 +232,10 @@ static int check_tally(const struct tally *tally)
 	for (int op = EMU_MOV; op < NR_OPS; op++) {
 		bool needs_masks = op == EMU_VTERNLOG || op == EMU_VTESTM || op == EMU_KORTEST ||
 				   op == EMU_KUNPACK;
+		/* Rounded results are never exact: test__doubles() checks how much is known. */
+		bool rounds = op >= EMU_FLOAT_ADD && op <= EMU_FLOAT_DIV;
 
-		if (op == EMU_OPAQUE || (needs_masks && rig.shape.lanes < 8))
+		if (op == EMU_OPAQUE || rounds || (needs_masks && rig.shape.lanes < 8))
 			continue;
 		/* Calling everything unknown would never be wrong. PCMPISTRI has 1 mode in 4. */
 		if (tally->exact[op] <= tally->ran[op] / (op == EMU_PCMPISTRI ? 8 : 2)) {
@@ -369,6 +373,52 @@ static int test__evex(struct test_suite *test __maybe_unused, int subtest __mayb
 	rig__exit();
 	return result;
 }
+/* A chain of roundings, of which the flags and the whole number at the end should be known. */
+RIG_LABEL(branch_doubles);
+asm(".pushsection .rodata\nbranch_doubles: .byte 2f - 1f\n"
+	"1: cvtsi2sd %rsi, %xmm14; divsd %xmm1, %xmm14; mulsd %xmm2, %xmm14\n"
+	"subsd %xmm3, %xmm14; addsd %xmm4, %xmm14; cvttsd2si %xmm14, %rax\n"
+	"comisd %xmm5, %xmm14; seta %bl; movq %xmm14, %xmm15\n2:\n.popsection");
+
+static enum rig_match run_doubles(int rounding_mode)
+{
+	u64 end = (uintptr_t)rig.pages[RIG_CODE] + RIG_PAGE / 2;
+	struct cpu_state state;
+
+	rig__randomize(&state);
+	state.gpr[EMU_RSI] = (s32)rig__random() >> 12;
+	for (int reg = 1; reg <= 5; reg++) {
+		double value = (s32)rig__random() / 1e6 / (1 + rig__random() % 1000);
+
+		memcpy(state.vector[reg], &value, sizeof(value));
+	}
+	state.rounding_mode = rounding_mode;
+	state.ip = place(branch_doubles);
+	rig__begin(&state, false);
+	if (!rig__emulate(state.ip, end, true))
+		return RIG_WRONG;
+	while (state.ip != end) {
+		if (cpu__step(&state))
+			return RIG_WRONG;
+	}
+	return rig__compare(&state, 0) == RIG_WRONG ? RIG_WRONG : rig__compare(&state, ~0U << 14);
+}
+
+static int test__doubles(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
+{
+	unsigned int matches[RIG_EXACT + 1] = {};
+	int result = rig__init();
+
+	if (result)
+		return result;
+	for (int i = 0; i < 4000; i++)
+		matches[run_doubles(i % 4)]++;
+	rig__exit();
+	pr_debug("%u of 4000 chains were decided\n", matches[RIG_EXACT]);
+	TEST_ASSERT_EQUAL("wrong results", matches[RIG_WRONG], 0);
+	TEST_ASSERT_VAL("nearly all are decided", matches[RIG_EXACT] > 3900);
+	return TEST_OK;
+}
 #else
 static int test__forms(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
 {
@@ -376,12 +426,15 @@ static int test__forms(struct test_suite *test __maybe_unused, int subtest __may
 }
 
 #define test__evex test__forms
+#define test__doubles test__forms
 #endif
 
 static struct test_case tests__branch_emulator[] = {
 	TEST_CASE_REASON("perf branch: every form is emulated as the CPU runs it", forms,
 			 "needs Zydis and AVX2"),
 	TEST_CASE_REASON("perf branch: AVX-512 is emulated as its AVX2 equal runs", evex,
+			 "needs Zydis and AVX2"),
+	TEST_CASE_REASON("perf branch: a double is emulated for every rounding mode", doubles,
 			 "needs Zydis and AVX2"),
 	{ .name = NULL, }
 };

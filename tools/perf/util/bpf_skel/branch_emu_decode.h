@@ -99,6 +99,9 @@ EMU_FUNC emu_read_escapes(struct emu *emu, __u64 at)
 	if (!emu)
 		return 1;
 	bytes = emu_code_at(emu_code(emu), at);
+	/* VEX and EVEX stand for 0x66, 0xf2 and 0xf3, and may not follow one. */
+	if (((bytes & 0xfe) == 0xc4 || (bytes & 0xff) == 0x62) && emu->insn.key)
+		return emu_end(emu, BRANCH_END_INSTRUCTION);
 	if ((bytes & 0xfe) == 0xc4)
 		return emu_read_vex(emu, bytes, at);
 	if ((bytes & 0xff) == 0x62)

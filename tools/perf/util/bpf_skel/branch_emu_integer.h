@@ -37,12 +37,6 @@ static __always_inline struct emu_operands emu_operands(struct emu *emu)
 	};
 }
 
-static __always_inline int emu_give(struct emu *emu, __u64 bits, __u64 unknown)
-{
-	emu->result = (struct emu_value){ bits, unknown };
-	return 0;
-}
-
 /* Gives a result that also sets ZF and SF, with the other flags as given or undefined. */
 static __always_inline int emu_give_flagged(struct emu *emu, struct emu_operands in, __u64 bits,
 					    __u64 carry_overflow, __u64 undefined)
@@ -187,17 +181,9 @@ EMU_FUNC emu_arithmetic(struct emu *emu)
 /* The upper half of a product of twice the operand size. */
 static __always_inline __u64 emu_multiply_high(struct emu_operands in)
 {
-	__u64 a_low = (__u32)in.a, a_high = in.a >> 32, b_low = (__u32)in.b, b_high = in.b >> 32;
-	__u64 top = emu_top_bit(in.form->size), middle, high;
+	__u64 top = emu_top_bit(in.form->size);
+	__u64 high = top == 63 ? emu_high_product(in.a, in.b) : in.a * in.b >> ((top + 1) & 63);
 
-	if (in.form->size == 8) {
-		/* The compiler would make this a 128-bit multiply, which BPF lacks. */
-		asm("" : "+r"(a_low), "+r"(b_low));
-		middle = a_high * b_low + (a_low * b_low >> 32);
-		high = a_high * b_high + (middle >> 32) + ((a_low * b_high + (__u32)middle) >> 32);
-	} else {
-		high = in.a * in.b >> ((top + 1) & 63);
-	}
 	if (in.form->traits & EMU_SIGNED)
 		high -= (emu_spread(in.a, top) & in.b) + (emu_spread(in.b, top) & in.a);
 	return high & in.form->mask;

@@ -263,15 +263,38 @@ static __always_inline __u64 emu_trailing_zeros(__u64 x)
 	return emu_popcount((x & -x) - 1);
 }
 
-/* The position of the highest set bit, counting from 1. */
-static __always_inline __u64 emu_bit_length(__u64 x)
+/* Sets every bit below the highest that is set. */
+static __always_inline __u64 emu_smear(__u64 x)
 {
 	x |= x >> 1;
 	x |= x >> 2;
 	x |= x >> 4;
 	x |= x >> 8;
 	x |= x >> 16;
-	return emu_popcount(x | x >> 32);
+	return x | x >> 32;
+}
+
+/* The position of the highest set bit, counting from 1. */
+static __always_inline __u64 emu_bit_length(__u64 x)
+{
+	return emu_popcount(emu_smear(x));
+}
+
+/* The upper half of a 128-bit product. */
+static __always_inline __u64 emu_high_product(__u64 a, __u64 b)
+{
+	__u64 a_low = (__u32)a, a_high = a >> 32, b_low = (__u32)b, b_high = b >> 32, middle;
+
+	/* The compiler would make this a 128-bit multiply, which BPF lacks. */
+	asm("" : "+r"(a_low), "+r"(b_low));
+	middle = a_high * b_low + (a_low * b_low >> 32);
+	return a_high * b_high + (middle >> 32) + ((a_low * b_high + (__u32)middle) >> 32);
+}
+
+static __always_inline int emu_give(struct emu *emu, __u64 bits, __u64 unknown)
+{
+	emu->result = (struct emu_value){ bits, unknown };
+	return 0;
 }
 
 /* Writes a general register: 32 bits clear the upper half, and 8 or 16 keep the rest. */

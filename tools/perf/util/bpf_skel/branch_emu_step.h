@@ -54,6 +54,10 @@ static __always_inline int emu_decode(struct emu *emu, struct emu_decoded *insn)
 	if (EMU_RARELY(emu->ip % EMU_WINDOW_SIZE + at >
 		       emu->windows[emu_window_slot(emu->ip)].valid))
 		return emu_end(emu, BRANCH_END_CODE);
+	/* The CPU refuses these. */
+	if (at > EMU_MAX_LENGTH || (emu->prefixes.lock && !(form->traits & EMU_LOCKABLE)) ||
+	    (emu_field(insn->fields, EMU_FIELD_VVVV) && !(form->traits & EMU_HAS_VVVV)))
+		return emu_end(emu, BRANCH_END_INSTRUCTION);
 	if (EMU_RARELY(insn->fields & form->high_bytes & ~EMU_IF(rex, EMU_REX_PRESENT))) {
 		emu->insn.fields = insn->fields;
 		emu_split_high_bytes(emu);

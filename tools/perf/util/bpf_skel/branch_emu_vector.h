@@ -7,6 +7,7 @@
 #ifndef UTIL_BPF_SKEL_BRANCH_EMU_VECTOR_H
 #define UTIL_BPF_SKEL_BRANCH_EMU_VECTOR_H
 
+#include "branch_emu_float.h"
 #include "branch_emu_lanes.h"
 #include "branch_emu_memory.h"
 
@@ -211,39 +212,6 @@ EMU_FUNC emu_vector_test(struct emu *emu)
 	return 0;
 }
 
-/* COMISS, COMISD and their unordered twins. */
-EMU_FUNC emu_float_compare(struct emu *emu)
-{
-	__u64 size, sign, infinity, smallest, unknown, flags;
-	struct emu_value a, b;
-	__s64 x, y;
-
-	if (!emu)
-		return 1;
-	size = emu_form(emu->insn.form)->element;
-	sign = 1ULL << emu_top_bit(size);
-	smallest = size == 8 ? 1ULL << 52 : 1ULL << 23;
-	infinity = sign - smallest;
-	a = *emu_lane(emu, EMU_VECTOR_A, 0);
-	b = *emu_lane(emu, EMU_VECTOR_B, 0);
-	unknown = emu_any((a.unknown | b.unknown) & emu_mask(size));
-	x = a.bits & (sign - 1);
-	y = b.bits & (sign - 1);
-	/* MXCSR, which BPF cannot read, says whether a denormal counts as zero. */
-	if ((__u64)x - 1 < smallest - 1 || (__u64)y - 1 < smallest - 1)
-		unknown = EMU_UNKNOWN;
-
-	if ((__u64)x > infinity || (__u64)y > infinity) {
-		flags = EMU_ZF | EMU_PF | EMU_CF;
-	} else {
-		x = a.bits & sign ? -x : x;
-		y = b.bits & sign ? -y : y;
-		flags = x == y ? EMU_ZF : x < y ? EMU_CF : 0;
-	}
-	emu_set_some_flags(emu, EMU_ALL_FLAGS, flags, unknown);
-	return 0;
-}
-
 /* Returns a bit for each of the vector's 16 bytes that equals the same byte of low and high. */
 EMU_FUNC emu_equal_bytes(struct emu *emu, __u64 vector, __u64 low, __u64 high)
 {
@@ -359,7 +327,10 @@ static __always_inline int emu_read_vectors(struct emu *emu)
 		}
 		return 0;
 	}
-	a_size = form->op == EMU_VINSERT ? form->size : form->b_size;
+	/* These keep the rest of their first source. */
+	a_size = form->op == EMU_VINSERT ||
+		 (form->op >= EMU_FLOAT_ADD && form->op <= EMU_INT_TO_FLOAT) ? form->size :
+									form->b_size;
 	if (form->a != EMU_FIELD_SINK &&
 	    emu_read_vector(emu, EMU_VECTOR_A, form->a_class, form->a, a_size))
 		return 1;
@@ -416,7 +387,10 @@ static __always_inline int emu_vector(struct emu *emu, const struct emu_form *fo
 	case EMU_PCMPISTRI:
 		return emu_string_compare(emu);
 	case EMU_FLOAT_COMPARE:
-		return emu_float_compare(emu);
+		return emu_float(emu);
+	case EMU_FLOAT_ADD ... EMU_FLOAT_TO_INT:
+		emu_float(emu);
+		break;
 	case EMU_VMOVMSK:
 		emu_gather_vector(emu, EMU_VECTOR_B);
 		break;

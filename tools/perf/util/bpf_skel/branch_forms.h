@@ -99,6 +99,11 @@ enum emu_op {
 	EMU_KUNPACK,
 	EMU_PCMPISTRI,
 	EMU_FLOAT_COMPARE,
+	EMU_FLOAT_ADD,
+	EMU_FLOAT_MUL,
+	EMU_FLOAT_DIV,
+	EMU_INT_TO_FLOAT,
+	EMU_FLOAT_TO_INT,
 	EMU_VZEROUPPER,
 };
 
@@ -166,9 +171,11 @@ enum emu_trait {
 	EMU_REPEATS	= 1 << 7,
 	EMU_ZEROES_UPPER = 1 << 8,	/* VEX or EVEX: clears the rest of the register */
 	EMU_IMM_PARAM	= 1 << 9,	/* the immediate stands for param */
+	EMU_LOCKABLE	= 1 << 10,
+	EMU_HAS_VVVV	= 1 << 11,
 };
 
-/* param of EMU_ADD and EMU_ADC */
+/* param of EMU_ADD, EMU_ADC and EMU_FLOAT_ADD */
 #define EMU_SUBTRACT		(1 << 0)
 #define EMU_KEEP_CARRY		(1 << 1)
 
