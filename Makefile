@@ -24,9 +24,10 @@ INSTALLED_COMPLETION = "$(DESTDIR)$(prefix)/share/bash-completion/completions/pe
 # binary's libraries the same on every machine.
 PERF_OFF := LIBPYTHON LIBPERL LIBLLVM JVMTI SLANG LIBUNWIND LIBNUMA LIBCRYPTO \
 	    LIBBABELTRACE LIBPFM4 CAPSTONE LIBDEBUGINFOD LIBAUDIT SHELLCHECK
+# Python only writes the tables of named events, so no python3-config is needed.
 PERF_MAKE = $(MAKE) --no-print-directory -C $(BUILD)/src/tools/perf -f Makefile.perf \
 	    -j$(JOBS) O=$(BUILD)/obj CLANG=$(CLANG) LLVM_STRIP=$(LLVM_STRIP) \
-	    prefix=/usr DESTDIR= PYTHON=python3 \
+	    prefix=/usr DESTDIR= PYTHON=python3 PYTHON_CONFIG=true \
 	    $(PERF_OFF:%=NO_%=1) BRANCH_COMPLETE=1 $(PERF_FLAGS)
 
 .PHONY: all run test lint bench fuzz man install uninstall deb patch check-patch clean

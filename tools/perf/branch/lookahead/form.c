@@ -534,7 +534,11 @@ static bool describe_emulated(struct emu_form *form, const struct x86_instructio
 struct emu_form emu_form__describe(const struct x86_instruction *insn)
 {
 	struct emu_form form = describe_encoding(insn);
+	ZydisISAExt extension = insn->info.meta.isa_ext;
 
+	/* Zydis decodes some of the Xeon Phi coprocessor's instructions, even when told not to. */
+	if (extension >= ZYDIS_ISA_EXT_KNC && extension <= ZYDIS_ISA_EXT_KNCV)
+		return (struct emu_form){ .op = EMU_UNSUPPORTED };
 	if (describe_emulated(&form, insn))
 		return form;
 	form = describe_encoding(insn);

@@ -27,6 +27,7 @@ PROGRAM(bad_lock, "9: .byte 0xf0; jmp 8b");
 PROGRAM(bad_prefix, "9: .byte 0x66; vzeroupper; jmp 8b");
 PROGRAM(bad_vvvv, "9: .byte 0xc5, 0xf0, 0x77; jmp 8b");
 PROGRAM(too_long, "9: .fill 7, 1, 0x2e; movabs $1 << 40, %rax; jmp 8b");
+PROGRAM(xeon_phi, "9: .byte 0xc5, 0xf8, 0x85, 0, 0, 0, 0; jmp 8b");
 PROGRAM(clock, "rdtsc; test $1, %al; 9: jz 8b");
 PROGRAM(target, "movq %xmm0, %rax; 9: jmp *%rax");
 PROGRAM(address, "movq %xmm0, %rax; 9: movb $0, (%rax)");
@@ -67,6 +68,7 @@ static const struct scenario {
 	SCENARIO("a prefix before VEX", bad_prefix, INSTRUCTION, 0),
 	SCENARIO("an operand too many", bad_vvvv, INSTRUCTION, 0),
 	SCENARIO("an instruction of 17 bytes", too_long, INSTRUCTION, 0),
+	SCENARIO("a jump of the Xeon Phi", xeon_phi, INSTRUCTION, 0),
 	SCENARIO("the clock", clock, CONDITION, 0),
 	SCENARIO("an unknown target", target, TARGET, 0),
 	SCENARIO("an unknown address", address, STORE, 0),
