@@ -96,8 +96,10 @@ without_privilege()
 
 	need setpriv
 	fire_depths
+	# At Debian's default of 3, opening any event takes CAP_SYS_ADMIN.
+	set_paranoid 2
 	"${drop[@]}" perf branch record --filter 'count(mispred) in 1..4 && comm == "cat"' -- \
-		"$firer" 2> log
+		"$firer" 2> log || fail "$(cat log)"
 	expect_match '^Warning: filtering in user space' log
 	expect_match '^Samples: 6 seen, 3 kept' log
 	expect_eq "kept" "$(depths)" "2 5 10"

@@ -45,8 +45,6 @@ one_cpu_and_one_cgroup()
 
 	need_vpmu none
 	app=$(workload family)
-	# The kernel gives cgroups their perf state only once some controller has been turned on.
-	echo +pids > /sys/fs/cgroup/cgroup.subtree_control
 	mkdir "$group"
 	cp "$app" inside
 	"$app" 600000 &

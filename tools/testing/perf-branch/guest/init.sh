@@ -26,6 +26,8 @@ mount_all()
 	mount_new debugfs /sys/kernel/debug
 	mount_new tracefs /sys/kernel/tracing
 	mount_new cgroup2 /sys/fs/cgroup
+	# Cgroups get their perf state only once some controller is on, as systemd sees to.
+	echo +pids > /guest/sys/fs/cgroup/cgroup.subtree_control
 	mount_new bpf /sys/fs/bpf
 	mount_new devtmpfs /dev
 	mount_new devpts /dev/pts
