@@ -77,7 +77,10 @@ leaves_no_definitions()
 	[ -e "$definitions" ] || mount -t tracefs tracefs "${definitions%/*}"
 	perf branch record --source hw --request libc:write -- sleep 1000 2> record.err &
 	wait_for_line '^Source' record.err
-	kill -KILL $! "$(pgrep -P $!)"
+	# Its children first, since one of them would remove the definitions.
+	kill -STOP $!
+	pgrep -P $! | xargs kill -KILL
+	kill -KILL $!
 	wait $! || true
 	expect_match perf_branch "$definitions"
 	perf branch record --source hw -a --request "$(workload requests):handle_request" \
