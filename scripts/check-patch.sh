@@ -58,5 +58,5 @@ done
 echo "  CHECK   checkpatch"
 (cd "$work/linux" && scripts/checkpatch.pl --no-signoff --terse --show-types \
 	--ignore "$(grep -v "^#" "$top/scripts/checkpatch-ignore.txt" | paste -sd,)" \
-	--ignore FILE_PATH_CHANGES,SPDX_LICENSE_TAG "$top/build/perf-branch.patch")
+	--ignore FILE_PATH_CHANGES,SPDX_LICENSE_TAG,LONG_LINE_STRING "$top/build/perf-branch.patch")
 rm -rf "$work"

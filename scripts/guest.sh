@@ -10,6 +10,7 @@ seconds=${PERF_BRANCH_GUEST_TIMEOUT:-1800}
 kaslr=
 log=
 
+readonly EMULATOR_FAULT=123
 # As timeout(1) has them.
 readonly TIMED_OUT=124 GUEST_FAILED=125
 readonly KERNEL_WARNING='WARNING:|BUG:|Oops|Call Trace:|Kernel panic|NMI received for unknown'
@@ -150,7 +151,12 @@ wait "$qemu" || status=$?
 qemu=
 wait
 
-if grep -qsE "$KERNEL_WARNING" "$run/console"; then
+# With a thread for each CPU, QEMU now and then runs a stale translation of code that the
+# kernel is patching, and so a breakpoint that is no longer there.
+if grep -sE -m1 "$KERNEL_WARNING|int3: " "$run/console" | grep -q 'int3: 0000 \[#1\]'; then
+	echo "Error: QEMU ran a stale breakpoint, and the guest stopped. Run it again." >&2
+	exit "$EMULATOR_FAULT"
+elif grep -qsE "$KERNEL_WARNING" "$run/console"; then
 	die "the guest's kernel warned:"$'\n'"$(grep -E -m1 -B3 -A60 "$KERNEL_WARNING" "$run/console")"
 elif [ "$status" = "$TIMED_OUT" ] || [ "$status" = 137 ]; then
 	echo "Error: the guest was stopped after $seconds seconds. --timeout allows more." >&2

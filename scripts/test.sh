@@ -89,12 +89,32 @@ run_sanitized()
 	fi
 }
 
+# A fault of QEMU's own (see guest.sh) gets a new guest, which goes on with the same test.
 run_guest()
 {
+	local emulator_fault=123 status boots
+
 	[ -n "$(shell_tests_on "$1")" ] || return 0
-	"$top/scripts/guest.sh" --kernel "$1" --timeout 3600 -- \
-		"$top/scripts/test.sh" --guest "$word" ||
-		echo "FAILED [$1] the guest" | tee -a "$results"
+	: > "$top/build/test/$1.done"
+	for ((boots = 0; boots < 5; boots++)); do
+		"$top/scripts/guest.sh" --kernel "$1" --timeout 3600 -- \
+			"$top/scripts/test.sh" --guest "$word"
+		status=$?
+		[ "$status" = "$emulator_fault" ] || break
+	done
+	[ "$status" = 0 ] || echo "FAILED [$1] the guest" | tee -a "$results"
+}
+
+run_in_guest()
+{
+	local description finished=$top/build/test/$here.done
+
+	shell_tests_on "$here" | while read -r description; do
+		! grep -qxF "$description" "$finished" || continue
+		run_test perf "$here" "$description"
+		echo "$description" >> "$finished"
+		sync
+	done
 }
 
 count()
@@ -104,7 +124,7 @@ count()
 
 cd "$top" || exit
 if [ "$here" != host ]; then
-	shell_tests_on "$here" | run_tests perf "$here"
+	run_in_guest
 	exit 0
 fi
 

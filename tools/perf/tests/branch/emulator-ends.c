@@ -15,10 +15,8 @@
  * %rdi and %rsp point into the data page, %rsi at the other page and %rbx at the
  * program. The burst must end at the label 9.
  */
-#define PROGRAM(name, code)							\
-	RIG_LABEL(branch_ends_##name);						\
-	asm(".pushsection .rodata\nbranch_ends_" #name ": .byte 9f - 8f\n8: " code	\
-	    "\n.skip 64\n.popsection")
+#define PROGRAM(name, code) \
+	RIG_ASSEMBLE(branch_ends_##name, ".byte 9f - 8f\n8: " code "\n.skip 64")
 
 PROGRAM(loop, "9: inc %eax; jmp 9b");
 PROGRAM(syscall, "jmp 1f; nop; 1: mov $39, %eax; 9: syscall");

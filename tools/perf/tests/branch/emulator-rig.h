@@ -12,6 +12,9 @@
 
 /* Declares a label of the assembly code that follows it. */
 #define RIG_LABEL(name)	extern const u8 name[]
+/* Puts code among the constants, under that label. */
+#define RIG_ASSEMBLE(name, code) \
+	extern const u8 name[]; asm(".pushsection .rodata\n" #name ": " code "\n.popsection")
 
 /* The pages of the world, each a mapping of its own. */
 enum rig_page { RIG_CODE, RIG_DATA, RIG_OTHER, RIG_NR_PAGES };

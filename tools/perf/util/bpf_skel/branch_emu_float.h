@@ -82,7 +82,8 @@ EMU_FUNC emu_multiply_doubles(struct emu *emu, __u64 a, __u64 b)
 	if (!(a << 1) || !(b << 1))
 		return emu_give(emu, (a ^ b) & EMU_DOUBLE_SIGN, 0);
 	return emu_give_double(emu, a ^ b, emu_high_product(x, y),
-			       emu_exponent(a) + emu_exponent(b) + 64 - 2 * EMU_DOUBLE_SPARE, x * y);
+			       emu_exponent(a) + emu_exponent(b) + 64 - 2 * EMU_DOUBLE_SPARE,
+			       x * y);
 }
 
 #define EMU_DIVISION_STEPS	5

@@ -11,8 +11,6 @@
 
 #define DEPTH	32
 
-int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
-
 static ZydisDecoder decoder;
 
 static void check_branch(const struct branch_record_entry *entry)
