@@ -96,7 +96,7 @@ run_guest()
 
 	[ -n "$(shell_tests_on "$1")" ] || return 0
 	: > "$top/build/test/$1.done"
-	for ((boots = 0; boots < 5; boots++)); do
+	for ((boots = 0; boots < 10; boots++)); do
 		"$top/scripts/guest.sh" --kernel "$1" --timeout 3600 -- \
 			"$top/scripts/test.sh" --guest "$word"
 		status=$?
@@ -107,14 +107,18 @@ run_guest()
 
 run_in_guest()
 {
-	local description finished=$top/build/test/$here.done
+	local description finished=$top/build/test/$here.done holder
 
+	# The kernel patches its scheduler at the first event and after the last: spare QEMU that.
+	perf stat -e task-clock sleep 1d < /dev/null > /dev/null 2>&1 &
+	holder=$!
 	shell_tests_on "$here" | while read -r description; do
 		! grep -qxF "$description" "$finished" || continue
 		run_test perf "$here" "$description"
 		echo "$description" >> "$finished"
 		sync
 	done
+	kill -KILL "$holder"
 }
 
 count()

@@ -12,8 +12,12 @@ guest()
 
 	[ -x "$script" ] || skip "scripts/guest.sh is not installed"
 	need qemu-system-x86_64 busybox cpio
-	status=0
-	"$script" "$@" > out 2> err || status=$?
+	# 123 is a fault of QEMU's own.
+	for _ in 1 2 3; do
+		status=0
+		"$script" "$@" > out 2> err || status=$?
+		[ "$status" = 123 ] || break
+	done
 }
 
 passes_on_output_and_status()
