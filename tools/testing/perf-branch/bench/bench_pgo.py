@@ -68,7 +68,7 @@ def slow_requests() -> None:
 def clang_gain() -> None:
     tools = TOP / "build/src/tools"
     objects = re.findall(r"(\w+)\.o", (tools / "lib/bpf/Build").read_text())
-    build = [LLVM / "clang", "-O2", "-g", "-fdebug-info-for-profiling", "-w",
+    build = [LLVM / "clang", "-O2", "-gdwarf-4", "-fdebug-info-for-profiling", "-w",
              f"-I{tools}/lib/bpf", f"-I{tools}/include", f"-I{tools}/include/uapi",
              HERE / "dump-types.c", *(tools / f"lib/bpf/{name}.c" for name in objects),
              "-lelf", "-lz"]
