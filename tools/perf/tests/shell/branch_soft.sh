@@ -14,7 +14,11 @@ slowdown=${slowdown:-1}
 
 known_odds_come_out()
 {
-	record -F $((2000 / slowdown)) -- "$(workload three_to_one)" $((200000000 / slowdown))
+	# The guest's share is about 14,000 calls, which puts 3 points at 8 standard deviations.
+	local sampling=(-F 2000 --duration 2s)
+
+	[ -z "${PERF_BRANCH_GUEST:-}" ] || sampling=(-F 100 --depth 64 --duration 10s)
+	record "${sampling[@]}" -- "$(workload three_to_one)" 100000000000
 	expect_range "share of often()" \
 		"$(percent "$(calls dispatch often)" "$(calls dispatch seldom)")" 72 78
 }

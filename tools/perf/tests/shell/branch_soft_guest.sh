@@ -13,7 +13,9 @@
 a_counter_triggers_it_in_an_nmi()
 {
 	need_vpmu counters
-	perf branch record -g -F 200 -- "$(workload three_to_one)" 20000000 2> record.err
+	# About 14,000 calls, which puts 3 points at 8 standard deviations.
+	perf branch record -g -F 100 --depth 64 --duration 10s -- "$(workload three_to_one)" \
+		100000000000 2> record.err
 	expect_sound_account
 	expect_match '^Source: soft .*(br_inst|branches).*, as ' record.err
 	expect_range "samples in an NMI" "$(cat "$vpmu/nmi_samples")" "$(account seen)"
