@@ -33,7 +33,8 @@ def main() -> None:
         "stock, unfiltered": stock + ["true"],
     }, ROUNDS)
     wall = {name: statistics.median(one.wall for one in some) for name, some in runs.items()}
-    added = wall["ours"] - wall["ours, unfiltered"]
+    # Ours can be lost in the noise, which then stands for it.
+    added = max(wall["ours"] - wall["ours, unfiltered"], abs(wall["ours"] - wall["control"]), 0.1)
 
     # perf record's filter can take many minutes to verify here, so it is stopped in time.
     limit = wall["stock, unfiltered"] + PATIENCE * added
