@@ -199,7 +199,9 @@ static void print_rule(const struct layout *layout)
 
 static bool wants_color(FILE *out)
 {
-	if (out != stdout || (getenv("NO_COLOR") && *getenv("NO_COLOR")))
+	const char *no_color = getenv("NO_COLOR");
+
+	if (out != stdout || (no_color && *no_color))
 		return false;
 	if (perf_use_color_default >= 0)
 		return perf_use_color_default;
