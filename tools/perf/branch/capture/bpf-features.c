@@ -137,7 +137,7 @@ const char *branch_bpf__cause(int err, const char **remedy)
 	int basic = branch_bpf__try_load();
 
 	if (basic == -ENOSYS) {
-		*remedy = "Use a perf built with BUILD_BPF_SKEL=1, on a kernel with CONFIG_BPF_SYSCALL.";
+		*remedy = "Use a perf with BPF skeletons, on a kernel with CONFIG_BPF_SYSCALL.";
 		return "this perf or this kernel was built without BPF";
 	}
 	if (!has_bpf || !has_perfmon) {

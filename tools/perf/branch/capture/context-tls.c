@@ -90,9 +90,10 @@ static void search_relocations(struct search *search, Elf_Data *relocations, con
 	if (!symbols || !gelf_getshdr(table, &table_shdr))
 		return;
 	for (int i = 0; gelf_getrela(relocations, i, &rela); i++) {
-		if (gelf_getsym(symbols, GELF_R_SYM(rela.r_info), &sym))
-			consider_slot(search, &rela, &sym,
-				      elf_strptr(search->elf, table_shdr.sh_link, sym.st_name) ?: "");
+		if (!gelf_getsym(symbols, GELF_R_SYM(rela.r_info), &sym))
+			continue;
+		consider_slot(search, &rela, &sym,
+			      elf_strptr(search->elf, table_shdr.sh_link, sym.st_name) ?: "");
 	}
 }
 

@@ -22,7 +22,8 @@ static const struct {
 		"That takes an Intel CPU or AMD Zen 3 or later, and most hypervisors hide it. "
 		USE_SOFT },
 	[BRANCH_HW_NO_PERMISSION] = { "no_permission",
-		"Run as root or with CAP_PERFMON, or set kernel.perf_event_paranoid to 2 or less." },
+		"Run as root or with CAP_PERFMON, or set kernel.perf_event_paranoid to 2 or less."
+	},
 	[BRANCH_HW_NO_KERNEL_PERMISSION] = { "no_kernel_permission",
 		"Record user space alone with -j any,u, or run as root or with CAP_PERFMON." },
 	[BRANCH_HW_BAD_EVENT] = { "bad_event", "'perf list' shows the events." },
@@ -32,7 +33,8 @@ static const struct {
 	[BRANCH_HW_REFUSED_PRECISE] = { "refused_precise", "Take the p modifiers off the event." },
 	[BRANCH_HW_REFUSED_PERIOD] = { "refused_period",
 		"Give a larger period with -c, or leave -c and -F out.",
-		"BRS takes only a fixed period above its depth: give one with -c, or leave -F out." },
+		"BRS takes only a fixed period above its depth: give one with -c, or leave -F out."
+	},
 	[BRANCH_HW_REFUSED_FILTER] = { "refused_filter",
 		"Leave -j out, or give it fewer kinds of branch.",
 		"BRS records every kind of branch: -j takes only any, u and k." },

@@ -114,7 +114,8 @@ static void show_status(struct loop *loop, u64 now)
 	    !isatty(STDERR_FILENO))
 		return;
 	account = branch_capture__account(capture);
-	fprintf(stderr, "\r%" PRIu64 " s: %" PRIu64 " samples kept, %" PRIu64 " dropped. Ctrl-C ends.\033[K\r",
+	fprintf(stderr,
+		"\r%" PRIu64 " s: %" PRIu64 " samples kept, %" PRIu64 " dropped. Ctrl-C ends.\033[K\r",
 		(u64)((now - capture->start_ns) / NSEC_PER_SEC), account.kept,
 		branch_counters__dropped(&account.counters));
 	loop->has_status = true;

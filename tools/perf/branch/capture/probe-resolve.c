@@ -98,11 +98,11 @@ static const char *objection_to(const struct search *search,
 	const char *name = symbol->name;
 
 	if (symbol->type == STT_GNU_IFUNC)
-		return "It is an indirect function, which only chooses an implementation at start-up. Probe the implementations.";
+		return "It is an indirect function. Probe the implementations that it picks from.";
 	if (has_mark(name, ".cold") || has_mark(name, ".__part"))
-		return "That name belongs to a piece of a function, which is jumped to and never called.";
+		return "That is a piece of a function, which is jumped to and never called.";
 	if (has_mark(name, ".part") && !strstr(search->spec->name, ".part"))
-		return "Its start was inlined, and the rest is a function of its own. Add '.part.*' to probe that.";
+		return "Its start was inlined. Add '.part.*' to probe the rest of it.";
 	if (search->spec->is_return && !strcmp(name, "_start"))
 		return "A program's entry point is never called, so it has no return.";
 	return NULL;

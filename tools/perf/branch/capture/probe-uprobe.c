@@ -176,7 +176,8 @@ static int define_place(struct branch_uprobes *uprobes, const char *event, bool 
 
 	if (fd < 0)
 		return -errno;
-	if (dprintf(uprobes->definitions, "%c:%s/%s /proc/self/fd/%d:0x%" PRIx64 "(0x%" PRIx64 ")\n",
+	if (dprintf(uprobes->definitions,
+		    "%c:%s/%s /proc/self/fd/%d:0x%" PRIx64 "(0x%" PRIx64 ")\n",
 		    is_return ? 'r' : 'p', uprobes->group, event, fd, place->offset,
 		    place->semaphore) < 0)
 		err = -errno;

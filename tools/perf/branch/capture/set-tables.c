@@ -119,7 +119,8 @@ static void answer(struct branch_set_tables *tables, u64 key, struct branch_sets
 	memcpy(tables->bounds + file->first, table->bounds, table->nr * sizeof(*table->bounds));
 	tables->nr_bounds += table->nr;
 	if (!bpf_map_update_elem(tables->files_fd, &key, file, BPF_EXIST))
-		pr_debug("filter: %zu bounds for %s\n", table->nr, binary ? binary->path : "the kernel");
+		pr_debug("filter: %zu bounds for %s\n", table->nr,
+			 binary ? binary->path : "the kernel");
 }
 
 /* Text on anonymous huge pages looks to the kernel like any generated code. */

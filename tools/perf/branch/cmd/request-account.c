@@ -21,7 +21,8 @@ static void print_count(u64 count, const char *text)
 
 static void print_requests(const struct branch_request_counters *counts, u64 ended)
 {
-	fprintf(stderr, "Requests: %" PRIu64 " ended, %" PRIu64 " of them sampled, %" PRIu64 " kept\n",
+	fprintf(stderr,
+		"Requests: %" PRIu64 " ended, %" PRIu64 " of them sampled, %" PRIu64 " kept\n",
 		ended, (u64)counts->sampled, (u64)counts->kept);
 	print_count(counts->thinned, "thinned, for want of room");
 	print_count(counts->nested, "inside another request, and counted as part of it");
@@ -89,7 +90,8 @@ static void print_latencies(const struct branch_latency_counts *latencies, u64 t
 	fputc('\n', stderr);
 	print_histogram(latencies, total);
 	if (slowest && total * slowest >= BRANCH_REQUEST_ALL) {
-		fprintf(stderr, "Threshold of the slowest %g%%: ", 100.0 * slowest / BRANCH_REQUEST_ALL);
+		fprintf(stderr, "Threshold of the slowest %g%%: ",
+			100.0 * slowest / BRANCH_REQUEST_ALL);
 		print_quantile(latencies, "", BRANCH_REQUEST_ALL - slowest);
 		fputc('\n', stderr);
 	}
@@ -103,7 +105,8 @@ static void warn_of_requests(const struct branch_request_counters *counts, u64 e
 		pr_warning("Warning: no request ended. Its end must be in the thread where it began; otherwise use --context and --latencies.\n");
 	else if (slowest && ended * slowest < BRANCH_REQUEST_ALL)
 		pr_warning("Warning: --slowest %g%% needs %u requests to find its threshold. Record for longer.\n",
-			   100.0 * slowest / BRANCH_REQUEST_ALL, DIV_ROUND_UP(BRANCH_REQUEST_ALL, slowest));
+			   100.0 * slowest / BRANCH_REQUEST_ALL,
+			   DIV_ROUND_UP(BRANCH_REQUEST_ALL, slowest));
 	if (counts->jumped)
 		pr_warning("Warning: %" PRIu64 " requests ended in a tail call that cannot be followed, whose time is left out.\n",
 			   (u64)counts->jumped);

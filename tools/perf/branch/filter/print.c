@@ -90,7 +90,8 @@ static void print_names(const struct filter_name *name, FILE *out)
 
 static void print_term(const struct filter_term *term, FILE *out)
 {
-	int len = fprintf(out, "  %s%s", term->name, term->traits & FILTER_QUANTIFIER ? "(...)" : "");
+	int len = fprintf(out, "  %s%s", term->name,
+			  term->traits & FILTER_QUANTIFIER ? "(...)" : "");
 
 	fprintf(out, "%*s%s", HELP_INDENT - len, "", term->help);
 	for (const struct filter_term *alias = term + 1; alias->name && !alias->help; alias++)

@@ -330,10 +330,10 @@ static int compare(const void *left, const void *right)
 static void print_summary(uint64_t elapsed, uint64_t checksum)
 {
 	qsort(latencies, nr_requests, sizeof(*latencies), compare);
-	printf("%" PRIu64 " requests, %.0f a second, p50 %.1f us, p99 %.1f us, p99.5 %.1f us, checksum %" PRIx64 "\n",
-	       nr_requests, nr_requests * 1e9 / elapsed, latencies[nr_requests / 2] / 1e3,
-	       latencies[nr_requests * 99 / 100] / 1e3, latencies[nr_requests * 995 / 1000] / 1e3,
-	       checksum);
+	printf("%" PRIu64 " requests, %.0f a second, ", nr_requests, nr_requests * 1e9 / elapsed);
+	printf("p50 %.1f us, p99 %.1f us, p99.5 %.1f us, checksum %" PRIx64 "\n",
+	       latencies[nr_requests / 2] / 1e3, latencies[nr_requests * 99 / 100] / 1e3,
+	       latencies[nr_requests * 995 / 1000] / 1e3, checksum);
 }
 
 static int usage(void)
