@@ -3,14 +3,16 @@
 
 # A Linux 6.12.y tree or tarball.
 KERNEL_SRC ?= /usr/src/linux-source-6.12.tar.xz
-CLANG ?= $(shell command -v clang-19 || echo clang)
-LLVM_STRIP ?= $(shell command -v llvm-strip-19 || echo llvm-strip)
+# Debian 12 gets LLVM 19 even before deps.sh has installed it.
+LLVM_SUFFIX := $(if $(shell command -v clang-19 || grep -s =bookworm /etc/os-release),-19)
+CLANG ?= clang$(LLVM_SUFFIX)
+LLVM_STRIP ?= llvm-strip$(LLVM_SUFFIX)
 JOBS ?= $(shell nproc)
 # More settings for perf's own Makefile, such as DEBUG=1.
 PERF_FLAGS ?=
 prefix ?= /usr/local
 DESTDIR ?=
-export KERNEL_SRC CLANG
+export KERNEL_SRC CLANG LLVM_STRIP JOBS
 
 BUILD := $(CURDIR)/build
 MANUAL := $(BUILD)/man/perf-branch.1
@@ -30,7 +32,7 @@ PERF_MAKE = $(MAKE) --no-print-directory -C $(BUILD)/src/tools/perf -f Makefile.
 	    prefix=/usr DESTDIR= PYTHON=python3 PYTHON_CONFIG=true \
 	    $(PERF_OFF:%=NO_%=1) BRANCH_COMPLETE=1 $(PERF_FLAGS)
 
-.PHONY: all run test lint bench fuzz man install uninstall deb patch check-patch clean
+.PHONY: all run test lint bench fuzz man htmldocs install uninstall deb patch check-patch clean
 
 all:
 	@scripts/deps.sh --check build
@@ -76,6 +78,12 @@ $(MANUAL): $(wildcard tools/perf/Documentation/*.txt)
 	@rm -f $(basename $@).*
 	@PATH=/usr/bin:$$PATH $(MAKE) --no-print-directory -C $(BUILD)/src/tools/perf/Documentation \
 		OUTPUT=$(BUILD)/man/ $@
+
+htmldocs:
+	@scripts/deps.sh htmldocs
+	@PATH=/usr/bin:$$PATH sphinx-build -q -W -n -C -D project='perf branch' \
+		-D highlight_language=none Documentation/perf-branch $(BUILD)/html
+	@echo Wrote build/html/index.html.
 
 install:
 	@scripts/deps.sh build

@@ -49,5 +49,12 @@ if [ "${#sudo[@]}" != 0 ] && ! command -v sudo >/dev/null; then
 	exit 1
 fi
 "${sudo[@]}" apt-get update -qq
+for package in "${packages[@]}"; do
+	if [[ $package = linux-source-* ]] && ! apt-cache show "$package" > /dev/null 2>&1; then
+		echo "Error: apt does not know $package, which is in the suite bookworm-security."
+		echo "Add that suite to /etc/apt/sources.list, or set KERNEL_SRC to Linux 6.12.y."
+		exit 1
+	fi >&2
+done
 "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
 	apt-get install -y -qq --no-install-recommends "${packages[@]}"
