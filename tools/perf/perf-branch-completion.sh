@@ -4,25 +4,35 @@
 
 _perf_branch()
 {
-	local program=$1 word=$2 previous=$3 choices
+	local program=$1 word=$2 option=$3 command=${COMP_WORDS[1]} choices=
 
-	case $previous in
-	--source)
+	COMPREPLY=()
+	# What follows "--" belongs to the recorded command.
+	[[ " ${COMP_WORDS[*]:0:COMP_CWORD} " != *" -- "* ]] || return 0
+	# Bash makes a word of the "=" in --by=line.
+	[ "$option" != = ] || option=${COMP_WORDS[COMP_CWORD - 2]}
+
+	case $command:$option in
+	*:--source)
 		choices='auto hw soft' ;;
-	--by)
+	diff:--by)
+		choices='function edge call line' ;;
+	*:--by)
 		choices='edge function call line path stack context' ;;
-	--format)
+	*:--format)
 		choices='bolt llvm autofdo folded' ;;
-	--call-graph)
+	*:--call-graph)
 		choices='fp lbr dwarf' ;;
+	work:-k | work:--kwork)
+		choices='irq softirq workqueue' ;;
 	*)
 		if [ "$COMP_CWORD" = 1 ]; then
 			choices=$("$program" --list-cmds)
-		elif [[ $word = -* && " ${COMP_WORDS[*]:0:COMP_CWORD} " != *" -- "* ]]; then
-			choices=$("$program" "${COMP_WORDS[1]}" --list-opts 2>/dev/null)
+		elif [[ $word = -* ]]; then
+			choices=$("$program" "$command" --list-opts 2>/dev/null)
 		fi ;;
 	esac
-	mapfile -t COMPREPLY < <(compgen -W "${choices:-}" -- "$word")
+	mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$word")
 }
 
 complete -o default -F _perf_branch perf-branch
