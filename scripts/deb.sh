@@ -10,6 +10,7 @@ version+=+$(git -C "$top" log -1 --format=%cd --date=format:%Y%m%d%H%M 2>/dev/nu
 
 gzip -9n root/usr/share/man/man1/perf-branch.1
 install -D -m 644 "$top/COPYING" root/usr/share/doc/perf-branch/copyright
+install -m 644 "$top"/Documentation/perf-branch/* root/usr/share/doc/perf-branch
 # dpkg-shlibdeps runs only in something like a source package.
 mkdir -p debian root/DEBIAN
 printf 'Source: perf-branch\n\nPackage: perf-branch\nArchitecture: any\n' > debian/control

@@ -19,8 +19,11 @@ before=$(git write-tree)
 (cd "$src/pristine" && find . -type f) | while read -r file; do
 	cat "$src/tools/perf/$file" > "tools/perf/$file"
 done
-tar -C "$top" --exclude __pycache__ -cf - tools/perf | tar -xf -
+tar -C "$top" --exclude __pycache__ -cf - tools/perf tools/testing/perf-branch/examples |
+	tar -xf -
+# patch(1) takes no binary file, so the guides go without their pictures.
 cp "$top"/Documentation/perf-branch/*.rst Documentation/perf-branch/
+sed -i '/^\.\. image::/,/^$/d' Documentation/perf-branch/*.rst
 git add -A
 
 {
