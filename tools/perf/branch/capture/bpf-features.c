@@ -121,7 +121,7 @@ int branch_bpf__try_btf(const char *function __maybe_unused)
 }
 #endif /* HAVE_BPF_SKEL */
 
-static bool is_capable(int capability)
+bool branch_bpf__is_capable(int capability)
 {
 	bool used_root;
 
@@ -133,7 +133,8 @@ static bool is_capable(int capability)
 
 const char *branch_bpf__cause(int err, const char **remedy)
 {
-	bool has_bpf = is_capable(CAP_BPF), has_perfmon = is_capable(CAP_PERFMON);
+	bool has_perfmon = branch_bpf__is_capable(CAP_PERFMON);
+	bool has_bpf = branch_bpf__is_capable(CAP_BPF);
 	int basic = branch_bpf__try_load();
 
 	if (basic == -ENOSYS) {

@@ -3,6 +3,8 @@
 #ifndef PERF_BRANCH_CAPTURE_BPF_FEATURES_H
 #define PERF_BRANCH_CAPTURE_BPF_FEATURES_H
 
+#include <stdbool.h>
+
 /* Each of these prints nothing, and returns 0 or a negative errno: -ENOSYS without libbpf. */
 
 /* Loads the smallest program that a sampling event takes. */
@@ -14,6 +16,8 @@ int branch_bpf__try_fentry(void);
 /* Looks for the kernel's BTF, and for @function in it unless that is NULL. */
 int branch_bpf__try_btf(const char *function);
 
+/* CAP_SYS_ADMIN includes CAP_BPF and CAP_PERFMON, which were split off from it. */
+bool branch_bpf__is_capable(int capability);
 /* Gives the likely cause of a failure to load a program, and what to do about it. */
 const char *branch_bpf__cause(int err, const char **remedy);
 /* Prints that as an error, and returns @err. */

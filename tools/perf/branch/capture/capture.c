@@ -13,16 +13,11 @@
 #include "branch/capture/sieve.h"
 #include "branch/capture/source.h"
 #include "branch/capture/tracking.h"
+#include "branch/memory.h"
 #include "util/debug.h"
 #include "util/event.h"
 #include "util/session.h"
 #include "util/symbol.h"
-
-int branch_capture__no_memory(void)
-{
-	pr_err("Error: out of memory.\n");
-	return -ENOMEM;
-}
 
 static int deliver(struct branch_capture *capture, const union perf_event *event)
 {
@@ -42,7 +37,7 @@ int branch_capture__emit(struct branch_capture *capture, const union perf_event 
 	int held = capture->sieve ? branch_sieve__offer(capture->sieve, event) : 0;
 
 	if (held < 0 && !capture->sink_err)
-		capture->sink_err = branch_capture__no_memory();
+		capture->sink_err = branch_memory__exhausted();
 	return held > 0 ? capture->sink_err : deliver(capture, event);
 }
 
@@ -100,7 +95,7 @@ static int create_session(struct branch_capture *capture)
 
 	symbol_conf.allow_aliases = true;
 	if (symbol__init(NULL))
-		return branch_capture__no_memory();
+		return branch_memory__exhausted();
 	perf_tool__init(&capture->tool, /*ordered_events=*/false);
 	/* Unless it takes kallsyms for hidden, perf reads it, which is a third of the start-up. */
 	restricted = symbol_conf.kptr_restrict;
@@ -108,7 +103,7 @@ static int create_session(struct branch_capture *capture)
 	session = perf_session__new(NULL, &capture->tool);
 	symbol_conf.kptr_restrict = restricted;
 	if (IS_ERR(session))
-		return branch_capture__no_memory();
+		return branch_memory__exhausted();
 	capture->session = session;
 	session->evlist = capture->evlist;
 	perf_session__set_id_hdr_size(session);
@@ -127,7 +122,7 @@ int branch_capture__open(struct branch_capture *capture, struct branch_capture_o
 		.scratch = malloc(PERF_SAMPLE_MAX_SIZE),
 	};
 	if (!capture->evlist || !capture->scratch)
-		return branch_capture__no_memory();
+		return branch_memory__exhausted();
 
 	branch_filtering__ask_for_fields(capture);
 	err = branch_source__choose(capture);

@@ -62,7 +62,5 @@ void branch_capture__settle(struct branch_capture *capture, u64 time);
 int branch_capture__watch(struct branch_capture *capture, int fd);
 /* The account so far. */
 struct branch_account branch_capture__account(const struct branch_capture *capture);
-/* Prints that memory is short, and returns -ENOMEM. */
-int branch_capture__no_memory(void);
 
 #endif /* PERF_BRANCH_CAPTURE_CAPTURE_H */

@@ -10,6 +10,7 @@
 #include "branch/capture/capture.h"
 #include "branch/capture/events.h"
 #include "branch/capture/source.h"
+#include "branch/memory.h"
 #include "branch/origin.h"
 #include "util/callchain.h"
 #include "util/cgroup.h"
@@ -112,7 +113,7 @@ static int add_tracking_event(struct branch_capture *capture)
 		return 0;
 	tracker = evlist__findnew_tracking_event(capture->evlist, target->cpu_list);
 	if (!tracker)
-		return branch_capture__no_memory();
+		return branch_memory__exhausted();
 	if (target__none(target))
 		tracker->core.attr.enable_on_exec = 1;
 	else

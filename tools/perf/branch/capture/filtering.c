@@ -7,6 +7,7 @@
 #include "branch/capture/requests.h"
 #include "branch/capture/sieve.h"
 #include "branch/capture/source.h"
+#include "branch/memory.h"
 #include "util/debug.h"
 
 /* The kernel works these out as it prepares a sample, which since 6.3 it does before BPF runs. */
@@ -117,5 +118,5 @@ int branch_filtering__start(struct branch_capture *capture)
 		return 0;
 	capture->sieve = branch_sieve__new(filter, capture->evlist,
 					   in_kernel ? branch_bpf__object(capture->bpf) : NULL);
-	return capture->sieve ? 0 : branch_capture__no_memory();
+	return capture->sieve ? 0 : branch_memory__exhausted();
 }

@@ -9,8 +9,12 @@
 struct branch_hw_plan;
 struct evlist;
 
-/* @cpu_list may be NULL for all. Prints its own error. Delete *@holder whatever the result. */
-int branch_hw__hold(struct evlist **holder, const struct branch_hw_plan *plan,
-		    const char *cpu_list);
+/*
+ * @cpu_list may be NULL for all. Unless @program_fd is negative, that program runs at the
+ * plan's period; nothing else takes samples. Prints its own error. Delete *@holder
+ * whatever the result.
+ */
+int branch_hw__hold(struct evlist **holder, const struct branch_hw_plan *plan, const char *cpu_list,
+		    int program_fd);
 
 #endif /* PERF_BRANCH_CAPTURE_HW_HOLD_H */

@@ -12,6 +12,7 @@
 #include "branch/capture/requests.h"
 #include "branch/capture/source.h"
 #include "branch/capture/tracking.h"
+#include "branch/memory.h"
 #include "util/debug.h"
 #include "util/event.h"
 #include "util/mmap.h"
@@ -126,7 +127,7 @@ int branch_capture__watch(struct branch_capture *capture, int fd)
 	const enum fdarray_flags flags = fdarray_flag__nonfilterable | fdarray_flag__non_perf_event;
 
 	if (perf_evlist__add_pollfd(&capture->evlist->core, fd, NULL, POLLIN, flags) < 0)
-		return branch_capture__no_memory();
+		return branch_memory__exhausted();
 	return 0;
 }
 

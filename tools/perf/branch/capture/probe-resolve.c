@@ -12,7 +12,6 @@
 #include <linux/list.h>
 #include <linux/string.h>
 #include <linux/zalloc.h>
-#include "branch/capture/capture.h"
 #include "branch/capture/probe-spec.h"
 #include "branch/profile/array.h"
 #include "branch/profile/binary.h"
@@ -75,7 +74,7 @@ static int add_site(struct search *search, struct branch_probe_site *site)
 	if (!site->name || !branch_array__grow(&sites->sites, sites->nr)) {
 		free(site->name);
 		free(site->arguments);
-		return branch_capture__no_memory();
+		return branch_memory__exhausted();
 	}
 	branch_text__defuse(site->name);
 	site->file = search->file;
@@ -301,7 +300,7 @@ static int run_search(struct search *search, struct branch_probe_scope *scope)
 
 	if (asprintf(&condition, "ip in sym(%c%s%s%s%c)", quote, spec->group ?: "",
 		     spec->group ? ":" : "", spec->name, quote) < 0)
-		return branch_capture__no_memory();
+		return branch_memory__exhausted();
 	err = branch_filter__parse(&search->filter, condition);
 	free(condition);
 	if (err)

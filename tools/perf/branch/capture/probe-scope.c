@@ -13,7 +13,6 @@
 #include <linux/string.h>
 #include <linux/zalloc.h>
 #include <subcmd/run-command.h>
-#include "branch/capture/capture.h"
 #include "branch/capture/probe-scope.h"
 #include "branch/profile/array.h"
 #include "branch/profile/binary.h"
@@ -154,7 +153,7 @@ static int add_process_libraries(struct branch_probe_scope *scope, pid_t pid)
 	free(line);
 	if (maps)
 		fclose(maps);
-	return err == -ENOMEM ? branch_capture__no_memory() : 0;
+	return err == -ENOMEM ? branch_memory__exhausted() : 0;
 }
 
 static int each_process(struct branch_probe_scope *scope, const char *list,
@@ -269,7 +268,7 @@ static int add_command_libraries(struct branch_probe_scope *scope, const char *p
 	else
 		close(child.out);
 	finish_command(&child);
-	return err == -ENOMEM ? branch_capture__no_memory() : 0;
+	return err == -ENOMEM ? branch_memory__exhausted() : 0;
 }
 
 static int add_command(struct branch_probe_scope *scope)
@@ -303,7 +302,7 @@ int branch_probe_scope__load(struct branch_probe_scope *scope)
 		return 0;
 	scope->binaries = scope->binaries ?: branch_binaries__new(NULL);
 	if (!scope->binaries)
-		return branch_capture__no_memory();
+		return branch_memory__exhausted();
 	scope->loaded = true;
 	if (tasks)
 		return each_process(scope, tasks, add_process_program) ?:

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <linux/string.h>
 #include <linux/zalloc.h>
-#include "branch/capture/capture.h"
 #include "branch/capture/probe-spec.h"
+#include "branch/memory.h"
 #include "util/debug.h"
 
 static int refuse(const struct branch_probe_spec *spec, const char *cause, const char *form)
@@ -82,7 +82,7 @@ int branch_probe_spec__parse(struct branch_probe_spec *spec, const char *text)
 
 	*spec = (struct branch_probe_spec) { .text = text, .storage = strdup(text) };
 	if (!spec->storage)
-		return branch_capture__no_memory();
+		return branch_memory__exhausted();
 	err = take_return_mark(spec);
 	if (err)
 		return err;

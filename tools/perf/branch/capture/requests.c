@@ -5,6 +5,7 @@
 #include <limits.h>
 #include "branch/capture/capture.h"
 #include "branch/capture/requests.h"
+#include "branch/memory.h"
 
 static int check_options(const struct branch_request_options *options,
 			 const struct record_opts *record)
@@ -82,7 +83,7 @@ int branch_requests__resolve(struct branch_capture *capture)
 		return wanted;
 	requests = zalloc(sizeof(*requests));
 	if (!requests)
-		return branch_capture__no_memory();
+		return branch_memory__exhausted();
 	capture->requests = requests;
 	requests->scope.command = capture->options->command;
 	requests->scope.target = &record->target;

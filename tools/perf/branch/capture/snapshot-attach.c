@@ -169,7 +169,7 @@ static int attach_exits(struct branch_probes *probes, const struct branch_point 
 	int err;
 
 	if (!places)
-		return branch_capture__no_memory();
+		return branch_memory__exhausted();
 	group.places = places;
 	group.nr_places = 0;
 	group.cookie |= shared ? BRANCH_SNAPSHOT_SHARED_EXIT : 0;

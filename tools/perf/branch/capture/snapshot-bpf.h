@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 #include <linux/types.h>
-#include "branch/capture/ksyms.h"
+#include "branch/profile/ksyms.h"
 
 struct bpf_func_info;
 struct bpf_link;

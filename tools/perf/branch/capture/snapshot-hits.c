@@ -32,14 +32,14 @@ int branch_hits__start(struct branch_hits *hits)
 
 	hits->spaces = branch_spaces__new(binaries);
 	if (!hits->spaces)
-		return branch_capture__no_memory();
+		return branch_memory__exhausted();
 	if (!branch_filter__nr_sets(filter))
 		return 0;
 	hits->sets = branch_sets__new(filter);
 	if (hits->sets)
 		hits->tables = branch_set_tables__new(branch_probes__object(hits->probes),
 						      hits->sets, binaries, hits->spaces);
-	return hits->tables ? 0 : branch_capture__no_memory();
+	return hits->tables ? 0 : branch_memory__exhausted();
 }
 
 void branch_hits__exit(struct branch_hits *hits)

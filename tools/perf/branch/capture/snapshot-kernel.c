@@ -6,9 +6,9 @@
 #include <linux/kernel.h>
 #include <linux/string.h>
 #include <linux/zalloc.h>
-#include "branch/capture/capture.h"
 #include "branch/capture/snapshot-points.h"
 #include "branch/filter/errors.h"
+#include "branch/memory.h"
 #include "util/string2.h"
 
 #ifdef HAVE_BPF_SKEL
@@ -141,7 +141,7 @@ static int add_function(struct branch_points *points, const struct branch_probe_
 	if (!strcmp(symbol->module, "[kernel.kallsyms]"))
 		return 0;
 	point->module = strndup(symbol->module + 1, strlen(symbol->module) - 2);
-	return point->module ? 0 : branch_capture__no_memory();
+	return point->module ? 0 : branch_memory__exhausted();
 }
 
 static int report_missing(const struct branch_probe_spec *spec, const struct branch_ksyms *ksyms)

@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <linux/bits.h>
 #include <linux/kernel.h>
-#include "branch/capture/capture.h"
 #include "branch/capture/snapshot-points.h"
 #include "branch/filter/filter.h"
 #include "branch/profile/array.h"
@@ -17,7 +16,7 @@ int branch_points__parse(struct branch_points *points, const char **probes, unsi
 {
 	points->specs = calloc(nr, sizeof(*points->specs));
 	if (!points->specs)
-		return branch_capture__no_memory();
+		return branch_memory__exhausted();
 	for (unsigned int i = 0; i < nr; i++) {
 		struct branch_probe_spec *spec = &points->specs[points->nr_specs++];
 		int err = branch_probe_spec__parse(spec, probes[i]);
@@ -50,7 +49,7 @@ struct branch_point *branch_points__add(struct branch_points *points,
 	      vasprintf(&point.name, format, args) : -1;
 	va_end(args);
 	if (len < 0) {
-		branch_capture__no_memory();
+		branch_memory__exhausted();
 		return NULL;
 	}
 	points->points[points->nr] = point;

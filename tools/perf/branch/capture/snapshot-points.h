@@ -4,9 +4,9 @@
 #define PERF_BRANCH_CAPTURE_SNAPSHOT_POINTS_H
 
 #include <linux/compiler.h>
-#include "branch/capture/ksyms.h"
 #include "branch/capture/probe-exits.h"
 #include "branch/capture/probe-spec.h"
+#include "branch/profile/ksyms.h"
 #include "util/bpf_skel/branch_snapshot.h"
 
 #define BRANCH_MAX_POINTS	1024

@@ -4,9 +4,9 @@
 #include <errno.h>
 #include <string.h>
 #include <linux/kernel.h>
-#include "branch/capture/capture.h"
 #include "branch/capture/probe-returns.h"
 #include "branch/capture/snapshot-points.h"
+#include "branch/memory.h"
 #include "branch/profile/image.h"
 #include "util/string2.h"
 
@@ -38,7 +38,7 @@ static int use_exits(struct branch_point *point)
 	size_t nr = 0;
 
 	if (err == -ENOMEM)
-		return branch_capture__no_memory();
+		return branch_memory__exhausted();
 	for (size_t i = 0; i < exits->nr && !err; i++) {
 		if (!exits->exits[i].is_jump)
 			exits->exits[nr++] = exits->exits[i];

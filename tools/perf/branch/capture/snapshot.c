@@ -21,6 +21,7 @@
 #include "branch/capture/snapshot.h"
 #include "branch/capture/source.h"
 #include "branch/filter/filter.h"
+#include "branch/memory.h"
 #include "branch/origin.h"
 #include "branch/profile/sets.h"
 #include "branch/profile/spaces.h"
@@ -155,7 +156,7 @@ static int name_events(struct branch_capture_options *options, unsigned int nr)
 	for (unsigned int i = 0; i < nr && !err; i++)
 		err = strbuf_addf(&names, "%s" SILENT_EVENT, i ? "," : "");
 	options->events = strbuf_detach(&names, NULL);
-	return err ? branch_capture__no_memory() : 0;
+	return err ? branch_memory__exhausted() : 0;
 }
 
 static int snapshot__prepare(struct branch_capture *capture)
@@ -209,7 +210,7 @@ static int snapshot__declare(struct branch_capture *capture, struct evsel *evsel
 	if (asprintf(&evsel->name, "%s%s", looks_ahead ? "soft/" : "",
 		     snapshots->points.specs[evsel->core.idx].text) < 0) {
 		evsel->name = NULL;
-		return branch_capture__no_memory();
+		return branch_memory__exhausted();
 	}
 	return 0;
 }
@@ -264,7 +265,7 @@ static int sink__open(struct branch_sink *sink, struct branch_capture *capture)
 
 	if (!err && !probes->looks_ahead)
 		err = branch_hw__hold(&snapshots->holder, &capture->plan,
-				      capture->options->record.target.cpu_list);
+				      capture->options->record.target.cpu_list, -1);
 	err = err ?: branch_probes__attach(probes);
 	if (!err && snapshots->points.has_kernel)
 		err = branch_probes__learn_machinery(probes);
@@ -298,7 +299,7 @@ static int sink__record(struct branch_sink *sink, const union perf_event *event)
 		evlist__parse_sample_timestamp(snapshots->probes.capture->evlist,
 					       (union perf_event *)event, &time);
 		if (branch_spaces__add(snapshots->hits.spaces, event, time) == -ENOMEM)
-			return branch_capture__no_memory();
+			return branch_memory__exhausted();
 	}
 	return writer ? writer->record(writer, event) : 0;
 }
@@ -317,7 +318,7 @@ struct branch_snapshots *branch_snapshots__new(const struct branch_snapshot_opti
 	struct branch_snapshots *snapshots = zalloc(sizeof(*snapshots));
 
 	if (!snapshots) {
-		branch_capture__no_memory();
+		branch_memory__exhausted();
 		return NULL;
 	}
 	snapshots->options = options;

@@ -8,6 +8,7 @@
 #include "branch/capture/hw.h"
 #include "branch/capture/sample.h"
 #include "branch/capture/source.h"
+#include "branch/memory.h"
 #include "branch/origin.h"
 #include "util/callchain.h"
 #include "util/debug.h"
@@ -138,7 +139,7 @@ static int soft__declare(struct branch_capture *capture, struct evsel *evsel)
 	capture->origin |= BRANCH_ORIGIN_SOFT;
 
 	if (asprintf(&name, "soft/%s", evsel__name(evsel)) < 0)
-		return branch_capture__no_memory();
+		return branch_memory__exhausted();
 	free(evsel->name);
 	evsel->name = name;
 	return 0;

@@ -4,23 +4,18 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <bpf/bpf.h>
-#include <internal/xyarray.h>
 #include <linux/bits.h>
 #include <linux/kernel.h>
 #include <linux/string.h>
 #include <linux/zalloc.h>
 #include <perf/cpumap.h>
-#include <perf/threadmap.h>
 #include "branch/capture/bpf.h"
-#include "branch/capture/capture.h"
+#include "branch/capture/hw-hold.h"
 #include "branch/capture/work.h"
 #include "branch/profile/array.h"
 #include "util/debug.h"
 #include "util/evlist.h"
-#include "util/evsel.h"
-#include "util/parse-events.h"
 #include "util/time-utils.h"
 #include "util/bpf_skel/branch_work.skel.h"
 
@@ -107,58 +102,6 @@ static int attach_probes(struct branch_work_bpf *skel)
 	return 0;
 }
 
-static int open_event(struct branch_work *work, struct evsel *evsel,
-		      const struct branch_hw_plan *plan)
-{
-	int program = bpf_program__fd(work->skel->progs.work_sample);
-	struct perf_event_attr *attr = &evsel->core.attr;
-	int err;
-
-	attr->freq = !plan->period;
-	attr->sample_period = plan->period ?: plan->freq;
-	attr->sample_type = PERF_SAMPLE_BRANCH_STACK;
-	attr->branch_sample_type = plan->branch_type & ~plan->optional_type;
-	attr->disabled = 1;
-	/* Snapshots are stale whenever the event is off its CPU. */
-	attr->pinned = 1;
-
-	/* -C may name only the other kind of core. */
-	if (!perf_cpu_map__nr(evsel->core.cpus) || perf_cpu_map__has_any_cpu(evsel->core.cpus))
-		return 0;
-	err = evsel__open(evsel, evsel->core.cpus, evsel->core.threads);
-	for (int i = 0; !err && i < perf_cpu_map__nr(evsel->core.cpus); i++) {
-		if (ioctl(*(int *)xyarray__entry(evsel->core.fd, i, 0), PERF_EVENT_IOC_SET_BPF,
-			  program))
-			err = -errno;
-	}
-	if (!err)
-		err = evsel__enable(evsel) ? -errno : 0;
-	if (err)
-		pr_err("Error: cannot sample '%s': %s.\n'perf branch probe' shows what works here.\n",
-		       evsel__name(evsel), strerror(-err));
-	return err;
-}
-
-static int open_events(struct branch_work *work, const struct branch_work_options *options)
-{
-	struct perf_thread_map *threads = perf_thread_map__new_dummy();
-	struct evsel *evsel;
-	int err = 0;
-
-	work->evlist = evlist__new();
-	if (!threads || !work->evlist ||
-	    parse_event(work->evlist, branch_hw_plan__events(options->plan))) {
-		perf_thread_map__put(threads);
-		return branch_capture__no_memory();
-	}
-	work->evlist->core.has_user_cpus = true;
-	perf_evlist__set_maps(&work->evlist->core, options->cpus, threads);
-	perf_thread_map__put(threads);
-	evlist__for_each_entry(work->evlist, evsel)
-		err = err ?: open_event(work, evsel, options->plan);
-	return err;
-}
-
 static int load(struct branch_work *work, const struct branch_work_options *options)
 {
 	int err;
@@ -171,7 +114,11 @@ static int load(struct branch_work *work, const struct branch_work_options *opti
 	err = branch_work_bpf__load(work->skel);
 	if (err)
 		return branch_bpf__load_error(err);
-	return attach_probes(work->skel) ?: options->plan ? open_events(work, options) : 0;
+	err = attach_probes(work->skel);
+	if (err || !options->plan)
+		return err;
+	return branch_hw__hold(&work->evlist, options->plan, options->cpu_list,
+			       bpf_program__fd(work->skel->progs.work_sample));
 }
 
 int branch_work__new(struct branch_work **work, const struct branch_work_options *options)
@@ -180,7 +127,7 @@ int branch_work__new(struct branch_work **work, const struct branch_work_options
 
 	*work = zalloc(sizeof(**work));
 	if (!*work)
-		return branch_capture__no_memory();
+		return branch_memory__exhausted();
 	err = load(*work, options);
 	if (err) {
 		branch_work__delete(*work);
@@ -232,13 +179,13 @@ static int read_rows(const struct branch_work_bpf *skel, struct branch_work_resu
 		if (!lookup(skel->maps.rows, &key, &times) || !times.count)
 			continue;
 		if (!branch_array__grow(&result->rows, result->nr_rows))
-			return branch_capture__no_memory();
+			return branch_memory__exhausted();
 		row = &result->rows[result->nr_rows++];
 		*row = (struct branch_work_row){ .key = key, .times = times };
 		if (lookup(skel->maps.slowest, &key, &snapshot)) {
 			row->snapshot = memdup(&snapshot, sizeof(snapshot));
 			if (!row->snapshot)
-				return branch_capture__no_memory();
+				return branch_memory__exhausted();
 		}
 	}
 	/* A row starts with its key. */
@@ -294,7 +241,7 @@ static int read_edges(const struct branch_work_bpf *skel, struct branch_work_res
 		if (!row || !lookup(skel->maps.edges, &key, &count))
 			continue;
 		if (!branch_array__grow(&row->edges, row->nr_edges))
-			return branch_capture__no_memory();
+			return branch_memory__exhausted();
 		row->edges[row->nr_edges++] = (struct branch_work_count){ key.from, key.to, count };
 	}
 	for (row = result->rows; row < result->rows + result->nr_rows; row++) {

@@ -8,6 +8,7 @@
 #include "branch/capture/capture.h"
 #include "branch/capture/header.h"
 #include "branch/capture/writer.h"
+#include "branch/memory.h"
 #include "util/debug.h"
 #include "util/event.h"
 #include "util/session.h"
@@ -114,7 +115,7 @@ int branch_writer__init(struct branch_writer *writer, const char *path)
 		.buffer = malloc(BUFFER_SIZE),
 	};
 	return writer->buffer ? branch_output__open(&writer->output, path) :
-				branch_capture__no_memory();
+				branch_memory__exhausted();
 }
 
 int branch_writer__finish(struct branch_writer *writer)

@@ -9,9 +9,9 @@
 #include "branch/profile/profile.h"
 #include "util/debug.h"
 
-static int export_input(struct branch_export *export, struct branch_input *input,
-			struct branch_live *live)
+static int export_input(struct branch_export *export, struct branch_live *live)
 {
+	struct branch_input *input = &live->input;
 	struct branch_profile *profile = branch_input__new_profile(input, export->format->want);
 	int err;
 
@@ -20,7 +20,7 @@ static int export_input(struct branch_export *export, struct branch_input *input
 	export->force = input->reader.force;
 	input->reader.consecutive_only = export->format->for_optimiser;
 	live->needs_stacks = export->format->want & BRANCH_WANT_STACKS;
-	err = branch_live__read(live, input, profile) ?: branch_export__run(export, profile);
+	err = branch_live__read(live, profile) ?: branch_export__run(export, profile);
 	branch_profile__delete(profile);
 	return err;
 }
@@ -33,27 +33,20 @@ int branch_cmd_export(int argc, const char **argv)
 		NULL
 	};
 	struct branch_export export = {};
-	struct branch_input input = {};
 	const char *format = NULL;
-	struct branch_live live;
+	struct branch_live live = { };
 	const struct option options[] = {
 		OPT_STRING(0, "format", &format, "format", "bolt, llvm, autofdo or folded"),
 		OPT_STRING(0, "binary", &export.binary, "path",
 			   "the program, library or vmlinux to write a profile for (default: all)"),
 		OPT_STRING('o', "output", &export.output, "path",
 			   "the file (default: standard output) or, for all binaries, the folder"),
-		BRANCH_INPUT_OPTIONS(&input),
-		OPT_INCR('v', "verbose", &verbose, "be more verbose"),
 		BRANCH_LIVE_OPTIONS(&live),
 		OPT_END()
 	};
-	int err, status;
+	int err;
 
-	branch_live__init(&live);
-	argc = parse_options(argc, argv, options, usage, PARSE_OPT_STOP_AT_NON_OPTION);
-	err = branch_live__check(&live, &input, argc, argv) ?:
-	      branch_export__prepare(&export, format) ?: export_input(&export, &input, &live);
-	status = branch_live__exit(&live, err);
-	branch_input__exit(&input);
-	return status;
+	err = branch_live__parse(&live, argc, argv, options, usage) ?:
+	      branch_export__prepare(&export, format) ?: export_input(&export, &live);
+	return branch_live__exit(&live, err);
 }

@@ -7,21 +7,17 @@
 #include <linux/string.h>
 #include <perf/cpumap.h>
 #include "branch/capture/capture.h"
+#include "branch/capture/request-account.h"
 #include "branch/cmd/live.h"
-#include "branch/cmd/request-account.h"
 #include "branch/filter/filter.h"
+#include "branch/memory.h"
 #include "branch/profile/stream.h"
 #include "util/cpumap.h"
 #include "util/strbuf.h"
 
-void branch_live__init(struct branch_live *live)
-{
-	memset(live, 0, sizeof(*live));
-	branch_capture_options__init(&live->capture);
-	memcpy(&live->no_capture, &live->capture, sizeof(live->capture));
-}
-
-static int refuse_capture_options(const struct branch_live *live, int argc, const char **argv)
+static int refuse_capture_options(const struct branch_live *live,
+				  const struct branch_capture_options *defaults, int argc,
+				  const char **argv)
 {
 	if (argc) {
 		pr_err("Error: unexpected argument '%s'.\n"
@@ -30,8 +26,8 @@ static int refuse_capture_options(const struct branch_live *live, int argc, cons
 		return -EINVAL;
 	}
 	/* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): one is a copy, padding and all. */
-	if (!memcmp(&live->capture, &live->no_capture, sizeof(live->capture)) &&
-	    !callchain_param.enabled && !live->counts.rows)
+	if (!memcmp(&live->capture, defaults, sizeof(*defaults)) && !callchain_param.enabled &&
+	    !live->counts.rows)
 		return 0;
 	pr_err("Error: options for capturing mean nothing for a recording.\n"
 	       "Give -b to count a live capture, or leave them out.\n");
@@ -61,7 +57,7 @@ static int refuse_input_options(const struct branch_input *input)
 /* Adds the condition in @text, unless building it has @failed. */
 static int add_condition(struct branch_live *live, struct strbuf *text, int failed)
 {
-	int err = failed ? branch_capture__no_memory() :
+	int err = failed ? branch_memory__exhausted() :
 			   branch_filter__parse(&live->capture.filter, text->buf);
 
 	strbuf_release(text);
@@ -133,13 +129,19 @@ static int choose_samples(struct branch_live *live, const struct branch_input *i
 	return err;
 }
 
-int branch_live__check(struct branch_live *live, struct branch_input *input, int argc,
-		       const char **argv)
+int branch_live__parse(struct branch_live *live, int argc, const char **argv,
+		       const struct option *options, const char * const *usage)
 {
-	unsigned int rows = live->counts.rows;
+	struct branch_input *input = &live->input;
+	struct branch_capture_options defaults;
+	unsigned int rows;
 
+	branch_capture_options__init(&live->capture);
+	memcpy(&defaults, &live->capture, sizeof(defaults));
+	argc = parse_options(argc, argv, options, usage, PARSE_OPT_STOP_AT_NON_OPTION);
 	if (!live->enabled)
-		return refuse_capture_options(live, argc, argv);
+		return refuse_capture_options(live, &defaults, argc, argv);
+	rows = live->counts.rows;
 	if (rows && (rows < BRANCH_COUNT_MIN_ROWS || rows > BRANCH_COUNT_MAX_ROWS)) {
 		pr_err("Error: a table cannot have %u rows.\nGive --map-entries %d to %d.\n", rows,
 		       BRANCH_COUNT_MIN_ROWS, BRANCH_COUNT_MAX_ROWS);
@@ -175,14 +177,13 @@ static int capture_counts(struct branch_live *live)
 	return err;
 }
 
-int branch_live__read(struct branch_live *live, struct branch_input *input,
-		      struct branch_profile *profile)
+int branch_live__read(struct branch_live *live, struct branch_profile *profile)
 {
 	if (!live->enabled)
-		return branch_input__read(input, NULL, profile);
+		return branch_input__read(&live->input, NULL, profile);
 	if (live->needs_stacks && !callchain_param.enabled)
 		record_callchain_opt(&(struct option){ .value = &callchain_param }, NULL, 0);
-	live->stream = branch_stream__new(profile, input->reader.consecutive_only);
+	live->stream = branch_stream__new(profile, live->input.reader.consecutive_only);
 	return live->stream ? capture_counts(live) : -ENOMEM;
 }
 
@@ -190,5 +191,6 @@ int branch_live__exit(struct branch_live *live, int err)
 {
 	branch_stream__delete(live->stream);
 	branch_capture_options__exit(&live->capture);
+	branch_input__exit(&live->input);
 	return err ? EXIT_FAILURE : live->status;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* -b: fills a profile from a capture that the kernel counts, in place of recordings. */
+/* Where report, export and top get their profile: recordings or, with -b, a counted capture. */
 #ifndef PERF_BRANCH_CMD_LIVE_H
 #define PERF_BRANCH_CMD_LIVE_H
 
@@ -8,15 +8,16 @@
 #include "branch/cmd/input-options.h"
 #include "branch/cmd/request-options.h"
 
+/* Starts out zeroed, but for 'enabled' in a command that reads no recordings. */
 struct branch_live {
 	bool enabled;
+	/* With -b, only its choice of samples and of binaries counts. */
+	struct branch_input input;
 	struct branch_capture_options capture;
 	struct branch_counts_options counts;
 	/* Turns on -g, unless the user has chosen how to get call chains. */
 	bool needs_stacks;
 
-	/* The options as they were before parsing. */
-	struct branch_capture_options no_capture;
 	struct branch_stream *stream;
 	int status;
 };
@@ -40,20 +41,17 @@ struct branch_live {
 	OPT_BOOLEAN('q', "quiet", &quiet, "print no progress or account of the capture")
 
 #define BRANCH_LIVE_OPTIONS(live)								\
+	BRANCH_INPUT_OPTIONS(&(live)->input),							\
+	OPT_INCR('v', "verbose", &verbose, "be more verbose"),					\
 	OPT_GROUP("Counting in the kernel"),							\
 	OPT_BOOLEAN('b', "use-bpf", &(live)->enabled, "count a live capture, with no file"),	\
 	BRANCH_COUNT_OPTIONS(live)
 
-void branch_live__init(struct branch_live *live);
-/*
- * Takes what parse_options() left over as the command, and the choice of samples in
- * @input as the capture's. Call it before making a profile, with or without -b.
- */
-int branch_live__check(struct branch_live *live, struct branch_input *input, int argc,
-		       const char **argv);
-/* Fills @profile from a capture or, without -b, from @input's recordings. */
-int branch_live__read(struct branch_live *live, struct branch_input *input,
-		      struct branch_profile *profile);
+/* Parses and checks a command line, whose @options lead into @live. Exit whatever the result. */
+int branch_live__parse(struct branch_live *live, int argc, const char **argv,
+		       const struct option *options, const char * const *usage);
+/* Fills @profile from a capture or, without -b, from recordings. */
+int branch_live__read(struct branch_live *live, struct branch_profile *profile);
 /* Call it once the profile has been shown. Returns the exit status, given the error so far. */
 int branch_live__exit(struct branch_live *live, int err);
 

@@ -2,10 +2,10 @@
 /* perf branch record: a capture into perf.data. */
 #include <stdlib.h>
 #include "branch/capture/capture.h"
+#include "branch/capture/request-account.h"
 #include "branch/capture/writer.h"
 #include "branch/cmd/capture-options.h"
 #include "branch/cmd/commands.h"
-#include "branch/cmd/request-account.h"
 #include "branch/cmd/request-options.h"
 
 /* Returns the exit status. */

@@ -8,9 +8,9 @@
 #include "branch/cmd/view-options.h"
 #include "util/debug.h"
 
-static int report(struct branch_input *input, struct branch_live *live,
-		  struct branch_report_options *options)
+static int report(struct branch_live *live, struct branch_report_options *options)
 {
+	struct branch_input *input = &live->input;
 	u32 needs = branch_report__needs(options);
 	struct branch_profile *profile;
 	struct branch_analysis *analysis = NULL;
@@ -21,7 +21,7 @@ static int report(struct branch_input *input, struct branch_live *live,
 		analysis = branch_analysis__new(profile, needs, options->path_length, NULL);
 	live->needs_stacks = options->view->needs & BRANCH_NEED_STACKS;
 	live->counts.whole_samples = needs & (BRANCH_NEED_PATHS | BRANCH_NEED_CONTEXTS);
-	err = analysis ? branch_live__read(live, input, profile) : -ENOMEM;
+	err = analysis ? branch_live__read(live, profile) : -ENOMEM;
 	if (!err) {
 		if (input->paths.nr == 1)
 			options->name = branch_path__file_name(input->paths.items[0]);
@@ -44,22 +44,15 @@ int branch_cmd_report(int argc, const char **argv)
 		NULL
 	};
 	struct branch_view_options view = { };
-	struct branch_input input = { };
-	struct branch_live live;
+	struct branch_live live = { };
 	const struct option options[] = {
 		BRANCH_VIEW_OPTIONS(&view),
-		BRANCH_INPUT_OPTIONS(&input),
-		OPT_INCR('v', "verbose", &verbose, "be more verbose"),
 		BRANCH_LIVE_OPTIONS(&live),
 		OPT_END()
 	};
-	int err, status;
+	int err;
 
-	branch_live__init(&live);
-	argc = parse_options(argc, argv, options, usage, PARSE_OPT_STOP_AT_NON_OPTION);
-	err = branch_live__check(&live, &input, argc, argv) ?: branch_view_options__check(&view) ?:
-	      report(&input, &live, &view.report);
-	status = branch_live__exit(&live, err);
-	branch_input__exit(&input);
-	return status;
+	err = branch_live__parse(&live, argc, argv, options, usage) ?:
+	      branch_view_options__check(&view) ?: report(&live, &view.report);
+	return branch_live__exit(&live, err);
 }

@@ -7,6 +7,7 @@
 #include "branch/capture/writer.h"
 #include "branch/cmd/capture-options.h"
 #include "branch/cmd/commands.h"
+#include "branch/memory.h"
 #include "branch/profile/binary.h"
 #include "branch/view/snapshot.h"
 
@@ -66,7 +67,7 @@ static int run(struct snapshot_command *command)
 	command->view.binaries = snapshots->binaries;
 
 	if (!snapshots->binaries)
-		branch_capture__no_memory();
+		branch_memory__exhausted();
 	else if (!command->output || !branch_writer__init(&command->writer, command->output))
 		status = capture_snapshots(command);
 	if (command->output && snapshots->binaries)

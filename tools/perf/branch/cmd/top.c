@@ -87,7 +87,7 @@ static void top__stopped(struct branch_watcher *watcher __maybe_unused)
 	branch_screen__close();
 }
 
-static int run(struct top *top, struct branch_input *input, struct branch_live *live)
+static int run(struct top *top, struct branch_live *live)
 {
 	struct branch_report_options *options = &top->view.report;
 	u32 needs = branch_report__needs(options);
@@ -104,11 +104,11 @@ static int run(struct top *top, struct branch_input *input, struct branch_live *
 	if (top->watcher.owns_terminal)
 		needs |= BRANCH_NEED_UNTAKEN | (callchain_param.enabled ? BRANCH_NEED_STACKS : 0);
 
-	profile = branch_input__new_profile(input, branch_needs__want(needs));
+	profile = branch_input__new_profile(&live->input, branch_needs__want(needs));
 	if (profile)
 		analysis = branch_analysis__new(profile, needs, options->path_length, NULL);
 	top->browser = (struct branch_browser){ .analysis = analysis, .options = options };
-	err = analysis ? branch_live__read(live, input, profile) : -ENOMEM;
+	err = analysis ? branch_live__read(live, profile) : -ENOMEM;
 	/* The screen is gone, so this is what stays. */
 	err = err ?: print_block(top);
 	branch_browser__exit(&top->browser);
@@ -128,8 +128,7 @@ int branch_cmd_top(int argc, const char **argv)
 			.stopped = top__stopped,
 		},
 	};
-	struct branch_input input = { };
-	struct branch_live live;
+	struct branch_live live = { .enabled = true };
 	const struct option options[] = {
 		BRANCH_VIEW_OPTIONS(&top.view),
 		OPT_CALLBACK(0, "interval", &top.watcher.interval_ns, "time",
@@ -137,19 +136,14 @@ int branch_cmd_top(int argc, const char **argv)
 			     branch_capture_options__parse_duration),
 		OPT_BOOLEAN('z', "zero", &top.zero, "set the counts to zero after each refresh"),
 		OPT_BOOLEAN(0, "stdio", &top.plain, "print plain blocks, even on a terminal"),
-		BRANCH_LIVE_INPUT_OPTIONS(&input),
+		BRANCH_LIVE_INPUT_OPTIONS(&live.input),
 		BRANCH_COUNT_OPTIONS(&live),
 		OPT_INCR('v', "verbose", &verbose, "be more verbose"),
 		OPT_END()
 	};
-	int err, status;
+	int err;
 
-	branch_live__init(&live);
-	live.enabled = true;
-	argc = parse_options(argc, argv, options, usage, PARSE_OPT_STOP_AT_NON_OPTION);
-	err = branch_live__check(&live, &input, argc, argv) ?:
-	      branch_view_options__check(&top.view) ?: run(&top, &input, &live);
-	status = branch_live__exit(&live, err);
-	branch_input__exit(&input);
-	return status;
+	err = branch_live__parse(&live, argc, argv, options, usage) ?:
+	      branch_view_options__check(&top.view) ?: run(&top, &live);
+	return branch_live__exit(&live, err);
 }

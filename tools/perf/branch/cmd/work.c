@@ -13,11 +13,12 @@
 #include "branch/capture/bpf-features.h"
 #include "branch/capture/capture.h"
 #include "branch/capture/hw.h"
-#include "branch/capture/ksyms.h"
 #include "branch/capture/work.h"
 #include "branch/cmd/capture-options.h"
 #include "branch/cmd/commands.h"
-#include "branch/cmd/work-view.h"
+#include "branch/memory.h"
+#include "branch/profile/ksyms.h"
+#include "branch/view/work.h"
 #include "util/cpumap.h"
 #include "util/debug.h"
 #include "util/evlist.h"
@@ -29,7 +30,7 @@
 #define DEFAULT_TOP_BRANCHES	10
 
 struct work_command {
-	const char *classes, *cpus, *sort;
+	const char *classes, *sort;
 	u64 duration_ns, period;
 	bool branches;
 	struct branch_hw_plan plan;
@@ -122,7 +123,7 @@ static int prepare(struct work_command *command)
 		return -EINVAL;
 	}
 	return parse_classes(command->classes, &command->options.classes) ?:
-	       parse_cpus(command->cpus, &command->options.cpus) ?:
+	       parse_cpus(command->options.cpu_list, &command->options.cpus) ?:
 	       check_name(command->options.name) ?:
 	       branch_work_view__set_sort(&command->view, command->sort) ?:
 	       command->branches ? plan_branches(command) : 0;
@@ -193,7 +194,7 @@ static int run_with(struct work_command *command, const char **argv)
 	int err, status;
 
 	if (!evlist)
-		err = branch_capture__no_memory();
+		err = branch_memory__exhausted();
 	else
 		err = branch_workload__prepare(&command->workload, evlist, &target, argv,
 					       command->view.json) ?: run(command);
@@ -221,7 +222,7 @@ int branch_cmd_work(int argc, const char **argv)
 	const struct option options[] = {
 		OPT_STRING('k', "kwork", &command.classes, "classes",
 			   "classes to show: irq, softirq, workqueue (default: all)"),
-		OPT_STRING('C', "cpu", &command.cpus, "cpus", "list of CPUs to show"),
+		OPT_STRING('C', "cpu", &command.options.cpu_list, "cpus", "list of CPUs to show"),
 		OPT_STRING('n', "name", &command.options.name, "name",
 			   "handler to show; may end in '*'"),
 		OPT_STRING('s', "sort", &command.sort, "key[,key...]",

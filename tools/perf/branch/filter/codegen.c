@@ -12,6 +12,7 @@
 #include <linux/kernel.h>
 #include "branch/filter/codegen.h"
 #include "branch/filter/tree.h"
+#include "branch/memory.h"
 #include "util/debug.h"
 
 #define FACTS		BPF_REG_1
@@ -218,10 +219,8 @@ static int begin(struct generator *gen, struct label *return_zero)
 
 	gen->code->nr = 0;
 	gen->code->insns = calloc((tests + 1) * INSNS_PER_TEST, sizeof(struct bpf_insn));
-	if (!gen->code->insns) {
-		pr_err("Error: out of memory.\n");
-		return -ENOMEM;
-	}
+	if (!gen->code->insns)
+		return branch_memory__exhausted();
 	emit(gen, BPF_JMP_IMM(BPF_JEQ, FACTS, 0, 0));
 	aim(gen, return_zero);
 	return 0;

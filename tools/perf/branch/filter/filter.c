@@ -7,6 +7,7 @@
 #include <linux/zalloc.h>
 #include <subcmd/parse-options.h>
 #include "branch/filter/parser.h"
+#include "branch/memory.h"
 #include "util/debug.h"
 
 /* Forgets all that was added since the usage was @nr. */
@@ -67,7 +68,7 @@ int branch_filter__parse(struct branch_filter **filterp, const char *text)
 	filter = *filterp ?: zalloc(sizeof(*filter));
 	err = filter ? add_expression(filter, text) : -ENOMEM;
 	if (err == -ENOMEM)
-		pr_err("Error: out of memory.\n");
+		branch_memory__exhausted();
 	if (!err)
 		*filterp = filter;
 	else if (!*filterp)

@@ -11,7 +11,7 @@
 #include <sys/mman.h>
 #include <internal/lib.h>
 #include <linux/types.h>
-#include "util/debug.h"
+#include "branch/memory.h"
 
 #define BRANCH_HUGE_ARRAY	(4U << 20)
 
@@ -41,12 +41,5 @@ static inline bool __branch_array__grow(void *array, size_t nr, size_t size)
 
 /* Makes room for (*@array)[@nr], in an array that only this has allocated. */
 #define branch_array__grow(array, nr) __branch_array__grow(array, nr, sizeof(**(array)))
-
-static inline int branch_memory__exhausted(void)
-{
-	pr_err("Error: out of memory.\n"
-	       "Allow more memory, or read fewer samples with --time or --filter.\n");
-	return -ENOMEM;
-}
 
 #endif /* PERF_BRANCH_PROFILE_ARRAY_H */

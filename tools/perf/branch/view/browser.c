@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 #include <linux/kernel.h>
+#include "branch/memory.h"
 #include "branch/view/browser.h"
 #include "branch/view/screen.h"
 

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <linux/kernel.h>
 #include <linux/time64.h>
+#include "branch/memory.h"
 #include "branch/profile/binary.h"
 #include "branch/profile/lines.h"
 #include "branch/profile/snapshot.h"

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <linux/kernel.h>
 #include <symbol/kallsyms.h>
-#include "branch/capture/ksyms.h"
 #include "branch/profile/array.h"
+#include "branch/profile/ksyms.h"
 #include "util/debug.h"
 #include "util/string2.h"
 
@@ -77,8 +77,7 @@ int branch_ksyms__load(struct branch_ksyms *ksyms)
 	*ksyms = (struct branch_ksyms){};
 	if (kallsyms__parse("/proc/kallsyms", ksyms, add_symbol) == -ENOMEM) {
 		branch_ksyms__exit(ksyms);
-		pr_err("Error: no memory for the kernel's symbols.\n");
-		return -ENOMEM;
+		return branch_memory__exhausted();
 	}
 	if (ksyms->nr)
 		qsort(ksyms->symbols, ksyms->nr, sizeof(*ksyms->symbols), compare_symbols);

@@ -2,7 +2,13 @@
 /* What can be worked out from the counts of perf branch work, once they are read. */
 #include <stdlib.h>
 #include <linux/kernel.h>
-#include "branch/capture/work.h"
+#include "branch/profile/work.h"
+
+const char * const branch_work_class_names[BRANCH_WORK_NR_CLASSES] = {
+	[BRANCH_WORK_IRQ] = "irq",
+	[BRANCH_WORK_SOFTIRQ] = "softirq",
+	[BRANCH_WORK_WORKQUEUE] = "workqueue",
+};
 
 /* The inverse of branch_work__bucket(). */
 static u64 bucket_start(unsigned int bucket)

@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <linux/kernel.h>
 #include "branch/capture/capture.h"
+#include "branch/capture/request-account.h"
 #include "branch/capture/request-latency.h"
 #include "branch/capture/requests.h"
-#include "branch/cmd/request-account.h"
 #include "branch/view/table.h"
 #include "util/debug.h"
 

@@ -5,20 +5,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <linux/kernel.h>
-#include "branch/capture/ksyms.h"
-#include "branch/cmd/work-view.h"
 #include "branch/profile/array.h"
+#include "branch/profile/ksyms.h"
 #include "branch/view/json.h"
 #include "branch/view/table.h"
 #include "branch/view/text.h"
+#include "branch/view/work.h"
 #include "util/debug.h"
 #include "util/strbuf.h"
-
-const char * const branch_work_class_names[BRANCH_WORK_NR_CLASSES] = {
-	[BRANCH_WORK_IRQ] = "irq",
-	[BRANCH_WORK_SOFTIRQ] = "softirq",
-	[BRANCH_WORK_WORKQUEUE] = "workqueue",
-};
 
 static const struct {
 	const char *key, *text;

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* Prints what perf branch work counted. */
-#ifndef PERF_BRANCH_CMD_WORK_VIEW_H
-#define PERF_BRANCH_CMD_WORK_VIEW_H
+#ifndef PERF_BRANCH_VIEW_WORK_H
+#define PERF_BRANCH_VIEW_WORK_H
 
-#include "branch/capture/work.h"
+#include <stdbool.h>
+#include "branch/profile/work.h"
 
 struct branch_ksyms;
 
@@ -16,12 +17,10 @@ struct branch_work_view {
 	const struct branch_ksyms *ksyms;
 };
 
-extern const char * const branch_work_class_names[BRANCH_WORK_NR_CLASSES];
-
 /* Takes the keys of the columns, and perf kwork's. */
 int branch_work_view__set_sort(struct branch_work_view *view, const char *keys);
 /* Prints the results to standard output, and the account to standard error. */
 int branch_work_view__print(const struct branch_work_view *view,
 			    const struct branch_work_result *result);
 
-#endif /* PERF_BRANCH_CMD_WORK_VIEW_H */
+#endif /* PERF_BRANCH_VIEW_WORK_H */
