@@ -28,13 +28,19 @@ static Dwarf_Word base_encoding(Dwarf_Die *type)
 	return encoding;
 }
 
+/* Unlike die_get_real_type(), this gives up on a cycle of typedefs. */
+static bool real_type(Dwarf_Die *die, Dwarf_Die *type)
+{
+	return die_get_type(die, type) && !dwarf_peel_type(type, type);
+}
+
 /* Looks at the type of @die, and gives it to @operand if it is an integer or a pointer. */
 static enum passing classify(Dwarf_Die *die, struct branch_operand *operand)
 {
 	Dwarf_Die type, underlying;
 	int tag, size;
 
-	if (!die_get_type(die, &type) || dwarf_peel_type(&type, &type))
+	if (!real_type(die, &type))
 		return PASSED_NOT;
 	tag = dwarf_tag(&type);
 	size = dwarf_bytesize(&type);
@@ -43,7 +49,7 @@ static enum passing classify(Dwarf_Die *die, struct branch_operand *operand)
 		operand->type = BRANCH_TYPE_POINTER;
 		return PASSED_AS_INTEGER;
 	}
-	if (tag == DW_TAG_enumeration_type && die_get_real_type(&type, &underlying))
+	if (tag == DW_TAG_enumeration_type && real_type(&type, &underlying))
 		type = underlying;
 	else if (tag != DW_TAG_base_type)
 		return PASSED_OTHERWISE;
@@ -115,7 +121,7 @@ static void read_function(Dwarf_Die *function, struct branch_point *point)
 /* Unit by unit: libdw's own index needs .debug_aranges, which clang leaves out. */
 static void read_units(Dwarf *dwarf, struct branch_point *points, unsigned int nr)
 {
-	Dwarf_Die unit, split, function;
+	Dwarf_Die unit, split;
 	Dwarf_CU *cu = NULL;
 	u8 type;
 
@@ -126,9 +132,11 @@ static void read_units(Dwarf *dwarf, struct branch_point *points, unsigned int n
 			continue;
 		for (unsigned int i = 0; i < nr; i++) {
 			u64 address = points[i].site.address;
+			/* die_find_realfunc() takes an error for a find, and leaves this unset. */
+			Dwarf_Die function = {};
 
 			if (dwarf_haspc(&unit, address) > 0 &&
-			    die_find_realfunc(contents, address, &function))
+			    die_find_realfunc(contents, address, &function) && function.addr)
 				read_function(&function, &points[i]);
 		}
 	}

@@ -8,12 +8,12 @@
 #include "branch/capture/events.h"
 #include "branch/capture/source.h"
 #include "branch/capture/tracking.h"
+#include "branch/profile/image.h"
 #include "util/build-id.h"
 #include "util/debug.h"
 #include "util/event.h"
 #include "util/sample.h"
 #include "util/session.h"
-#include "util/symbol.h"
 #include "util/synthetic-events.h"
 
 /* perf reads a build id by the file's name, which a deleted file no longer has. */
@@ -27,7 +27,7 @@ static void add_build_id(struct perf_record_mmap2 *map)
 		return;
 	snprintf(path, sizeof(path), "/proc/%u/map_files/%" PRI_lx64 "-%" PRI_lx64, map->pid,
 		 map->start, map->start + map->len);
-	if (filename__read_build_id(path, &id) <= 0)
+	if (branch_image__read_build_id(path, &id) || !id.size)
 		return;
 	memcpy(map->build_id, id.data, sizeof(map->build_id));
 	map->build_id_size = id.size;

@@ -31,6 +31,7 @@ struct branch_binary {
 	char *anchor;		/* of a kernel: "_text", "_stext" or NULL */
 	u32 pid;		/* a process that mapped it */
 	bool huge_text;		/* some of its text was found moved onto anonymous huge pages */
+	bool damaged;		/* its file or its debug file has a corrupt part */
 
 	/* Private to binary.c and locate.c. */
 	struct branch_binaries *set;
@@ -93,6 +94,9 @@ struct branch_image *branch_binary__image(struct branch_binary *binary);
 
 /* Says in @buf why the binary has no image, as a sentence without its full stop. */
 const char *branch_binary__why_no_image(const struct branch_binary *binary, char *buf, size_t size);
+/* Says, once for a binary, that this @part of its file or debug file @path is left out. */
+void branch_binary__warn_of_damage(struct branch_binary *binary, const char *path,
+				   const char *part);
 /* Whether @image is a build of the binary: by build id or, if none was recorded, by real path. */
 bool branch_binary__matches(const struct branch_binary *binary, const struct branch_image *image);
 /* Makes the file at @path the binary's image, whatever it is. Returns branch_image__open()'s. */

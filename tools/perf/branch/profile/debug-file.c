@@ -7,8 +7,6 @@
 #include "branch/profile/binary.h"
 #include "branch/profile/debug-file.h"
 #include "branch/profile/image.h"
-#include "util/path.h"
-#include "util/symbol.h"
 
 #define DEBUG_ROOT	"/usr/lib/debug"
 
@@ -21,8 +19,7 @@ static __printf(3, 4) bool try_path(const struct branch_image *image, char *path
 	va_start(args, format);
 	vscnprintf(path, PATH_MAX, format, args);
 	va_end(args);
-	return strcmp(path, image->path) != 0 && is_regular_file(path) &&
-	       filename__read_build_id(path, &found) > 0 &&
+	return strcmp(path, image->path) != 0 && !branch_image__read_build_id(path, &found) &&
 	       branch_build_id__equal(&found, &image->build_id);
 }
 
@@ -30,11 +27,10 @@ static __printf(3, 4) bool try_path(const struct branch_image *image, char *path
 static bool try_link(const struct branch_image *image, char *path, const char *root,
 		     const char *file)
 {
-	const char *slash = strrchr(file, '/');
+	const char *slash = strrchr(file, '/'), *link = image->debug_link;
 	int dir = slash ? slash - file + 1 : 0;
-	char link[PATH_MAX] = "";
 
-	if (filename__read_debuglink(image->path, link, sizeof(link) - 1))
+	if (!link)
 		return false;
 	return try_path(image, path, "%s%.*s%s", root, dir, file, link) ||
 	       try_path(image, path, "%s%.*s.debug/%s", root, dir, file, link) ||

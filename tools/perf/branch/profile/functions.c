@@ -14,6 +14,7 @@
 #include <symbol/kallsyms.h>
 #include "branch/profile/array.h"
 #include "branch/profile/binary.h"
+#include "branch/profile/elf-symbols.h"
 #include "branch/profile/functions.h"
 #include "branch/profile/image.h"
 #include "util/dso.h"
@@ -36,22 +37,24 @@ struct kallsyms {
 	size_t		nr;
 };
 
-/* Has perf find the debug file and read the symbols, but not merge or demangle them. */
-static struct map *load_raw_symbols(const char *path, const char *symfs)
+/* Has perf read the symbols, but not merge or demangle them. */
+static bool load_raw_symbols(struct map *map, struct branch_binary *binary)
 {
+	const struct branch_image *image = binary ? branch_binary__image(binary) : NULL;
 	struct symbol_conf saved = symbol_conf;
-	struct map *map;
+	bool is_sound;
 
 	symbol_conf.demangle = false;
 	symbol_conf.allow_aliases = true;
-	symbol_conf.symfs = symfs && strstarts(path, symfs) ? symfs : "";
+	symbol_conf.symfs = "";
 	symbol__elf_init();
-	map = dso__new_map(path + strlen(symbol_conf.symfs));
 	/* A stripped file has no functions, which is not the same as having no file. */
-	if (map)
+	is_sound = !binary || branch_binary__load_symbols(binary, map, NULL);
+	/* With no build id to vouch for a debug file, only perf's own search will take one. */
+	if (!binary || (is_sound && image->debug_link && !image->build_id.size && !binary->damaged))
 		dso__load(map__dso(map), map);
 	symbol_conf = saved;
-	return map;
+	return is_sound;
 }
 
 /* A label without a size ends where its aliases do. */
@@ -68,12 +71,12 @@ static u64 symbol_end(struct symbol *symbol)
 static int list_elf(const char *path, struct branch_binary *binary, branch_code_visitor visit,
 		    void *arg)
 {
-	struct map *map;
-	int err = 0;
+	struct map *map = dso__new_map(path);
+	int err;
 
-	map = load_raw_symbols(path, binary ? branch_binaries__options(binary->set)->symfs : NULL);
 	if (!map)
 		return -ENOMEM;
+	err = load_raw_symbols(map, binary) ? 0 : -ENOENT;
 
 	for (struct symbol *symbol = dso__first_symbol(map__dso(map)); symbol && !err;
 	     symbol = dso__next_symbol(symbol)) {

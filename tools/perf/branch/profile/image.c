@@ -103,6 +103,12 @@ static int read_segments(struct branch_image *image, struct elf_file *file)
 	return err;
 }
 
+static void read_debug_link(struct branch_image *image, const Elf_Data *link)
+{
+	if (link && link->d_buf && !image->debug_link)
+		image->debug_link = strndup(link->d_buf, link->d_size);
+}
+
 static int read_sections(struct branch_image *image, struct elf_file *file)
 {
 	Elf_Scn *section = NULL;
@@ -126,6 +132,8 @@ static int read_sections(struct branch_image *image, struct elf_file *file)
 			read_build_id(image, elf_getdata(section, NULL));
 		else if (!strcmp(name, ".debug_info") || !strcmp(name, ".zdebug_info"))
 			image->has_debug_info = true;
+		else if (!strcmp(name, ".gnu_debuglink"))
+			read_debug_link(image, elf_getdata(section, NULL));
 		else if (!strcmp(name, ".rela.text") || !strcmp(name, ".rel.text"))
 			image->has_relocations = true;
 		else if (!strcmp(name, ".text") && image->type == ET_REL)
@@ -174,8 +182,24 @@ void branch_image__delete(struct branch_image *image)
 		return;
 	free(image->functions);
 	free(image->code);
+	free(image->debug_link);
 	free(image->path);
 	free(image);
+}
+
+int branch_image__read_build_id(const char *path, struct build_id *id)
+{
+	struct branch_image image = {};
+	struct elf_file file = {};
+	int err = elf_file__open(&file, path);
+
+	if (err)
+		return err;
+	err = read_sections(&image, &file);
+	elf_file__close(&file);
+	free(image.debug_link);
+	*id = image.build_id;
+	return err;
 }
 
 const char *branch_image__strerror(int err)

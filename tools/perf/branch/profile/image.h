@@ -22,6 +22,7 @@ struct branch_image {
 	/* The executable PT_LOADs, or a module's .text at address 0. */
 	struct branch_segment *code;
 	u32 nr_code;
+	char *debug_link;		/* the name of its debug file, or NULL */
 	bool has_debug_info;
 	bool has_relocations;		/* linked with --emit-relocs */
 
@@ -37,6 +38,8 @@ struct branch_image {
  */
 int branch_image__open(const char *path, struct branch_image **image);
 void branch_image__delete(struct branch_image *image);
+/* For a debug file, whose segments describe another file. Prints nothing. */
+int branch_image__read_build_id(const char *path, struct build_id *id);
 const char *branch_image__strerror(int err);
 
 /* Between file offsets and link-time addresses, through executable segments only. */

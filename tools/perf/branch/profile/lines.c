@@ -38,9 +38,8 @@ struct dwarf_file {
 	Dwarf_Addr shift;
 	struct unit_range *ranges;
 	size_t nr_ranges;
-	/* The function last asked about, which is slow to find. */
+	/* The function last asked about, which is slow to find. Its addr is NULL for none. */
 	Dwarf_Die function;
-	bool has_function;
 };
 
 /* The file that libdwfl is given is already the right one. */
@@ -73,17 +72,23 @@ static int compare_address(const void *key, const void *item)
 	return *address < range->start ? -1 : *address >= range->end;
 }
 
-/* libdw's own index needs .debug_aranges, which clang leaves out. */
-static void index_units(struct dwarf_file *file, Dwarf *dwarf, bool relocatable)
+/* libdw's own index needs .debug_aranges, which clang leaves out. False if a unit is corrupt. */
+static bool index_units(struct dwarf_file *file, Dwarf *dwarf, bool relocatable)
 {
 	struct unit_range range;
 	Dwarf_CU *unit = NULL;
+	bool is_whole = true;
 	u8 type;
 
-	while (!dwarf_get_units(dwarf, unit, &unit, NULL, &type, &range.unit, &range.contents)) {
+	for (;;) {
+		int end = dwarf_get_units(dwarf, unit, &unit, NULL, &type, &range.unit,
+					  &range.contents);
 		ptrdiff_t next = 0;
 		Dwarf_Addr base;
 
+		is_whole &= end >= 0;
+		if (end)
+			break;
 		if (type != DW_UT_compile && type != DW_UT_skeleton)
 			continue;
 		if (type != DW_UT_skeleton || !range.contents.addr)
@@ -95,9 +100,11 @@ static void index_units(struct dwarf_file *file, Dwarf *dwarf, bool relocatable)
 			    branch_array__grow(&file->ranges, file->nr_ranges))
 				file->ranges[file->nr_ranges++] = range;
 		}
+		is_whole &= !next && dwarf_tag(&range.unit) != DW_TAG_invalid;
 	}
 	if (file->nr_ranges)
 		qsort(file->ranges, file->nr_ranges, sizeof(range), compare_ranges);
+	return is_whole;
 }
 
 static Dwarf_Addr text_address(Dwfl_Module *module)
@@ -116,23 +123,20 @@ static Dwarf_Addr text_address(Dwfl_Module *module)
 static void open_file(struct dwarf_file *file, const struct branch_image *image)
 {
 	char debug_file[PATH_MAX];
-	const char *path = image->path;
+	bool is_apart = branch_binary__debug_file(file->binary, debug_file);
+	const char *path = is_apart ? debug_file : image->path;
 	Dwfl_Module *module;
+	Dwarf *dwarf = NULL;
 	Dwarf_Addr bias;
-	Dwarf *dwarf;
 
-	if (branch_binary__debug_file(file->binary, debug_file))
-		path = debug_file;
 	file->dwfl = dwfl_begin(&callbacks);
 	module = file->dwfl ? dwfl_report_offline(file->dwfl, "", path, -1) : NULL;
-	if (!module || dwfl_report_end(file->dwfl, NULL, NULL))
-		return;
-	dwarf = dwfl_module_getdwarf(module, &bias);
-	if (!dwarf)
-		return;
-	if (image->type == ET_REL)
+	if (module && !dwfl_report_end(file->dwfl, NULL, NULL))
+		dwarf = dwfl_module_getdwarf(module, &bias);
+	if (dwarf && image->type == ET_REL)
 		file->shift = text_address(module);
-	index_units(file, dwarf, image->type == ET_REL);
+	if (dwarf ? !index_units(file, dwarf, image->type == ET_REL) : image->has_debug_info)
+		branch_binary__warn_of_damage(file->binary, path, "DWARF");
 }
 
 static void close_files(struct branch_lines *lines)
@@ -186,6 +190,14 @@ static const char *call_file(Dwarf_Die *unit, Dwarf_Die *inlined)
 	return dwarf_filesrc(files, index, NULL, NULL);
 }
 
+static void find_function(struct dwarf_file *file, Dwarf_Die *unit, Dwarf_Addr address)
+{
+	/* die_find_realfunc() takes an error for a find, and then leaves the DIE as it was. */
+	file->function.addr = NULL;
+	if (die_find_realfunc(unit, address, &file->function) && !file->function.addr)
+		branch_binary__warn_of_damage(file->binary, file->binary->path, "DWARF");
+}
+
 static const struct branch_line *find_line(struct branch_lines *lines, struct dwarf_file *file,
 					   struct unit_range *range, Dwarf_Addr address)
 {
@@ -196,9 +208,9 @@ static const struct branch_line *find_line(struct branch_lines *lines, struct dw
 
 	if (!row || dwarf_lineno(row, &number))
 		return NULL;
-	if (!file->has_function || dwarf_haspc(&file->function, address) <= 0)
-		file->has_function = die_find_realfunc(&range->contents, address, &file->function);
-	if (file->has_function) {
+	if (!file->function.addr || dwarf_haspc(&file->function, address) <= 0)
+		find_function(file, &range->contents, address);
+	if (file->function.addr) {
 		outer = file->function;
 		line.function = intern(lines, dwarf_diename(&outer));
 		for (; die_find_top_inlinefunc(&outer, address, &inner); outer = inner) {

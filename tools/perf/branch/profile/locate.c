@@ -183,6 +183,19 @@ struct branch_image *branch_binary__image(struct branch_binary *binary)
 	return NULL;
 }
 
+void branch_binary__warn_of_damage(struct branch_binary *binary, const char *path, const char *part)
+{
+	char name[PATH_MAX];
+
+	if (binary->damaged)
+		return;
+	binary->damaged = true;
+	scnprintf(name, sizeof(name), "%s", path);
+	branch_text__defuse(name);
+	pr_warning("Warning: cannot read the %s of %s, which may be corrupt. Some code will go unnamed.\n",
+		   part, name);
+}
+
 bool branch_binary__matches(const struct branch_binary *binary, const struct branch_image *image)
 {
 	const char *root = branch_binaries__options(binary->set)->symfs ?: "";

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <linux/kernel.h>
 #include "branch/profile/binary.h"
-#include "branch/profile/debug-file.h"
+#include "branch/profile/elf-symbols.h"
 #include "branch/profile/image.h"
 #include "branch/profile/kallsyms.h"
 #include "branch/profile/symbols.h"
@@ -13,7 +13,6 @@
 #include "util/dso.h"
 #include "util/map.h"
 #include "util/symbol.h"
-#include "util/symsrc.h"
 
 struct symbol_table {
 	bool tried;
@@ -52,28 +51,6 @@ void branch_symbols__delete(struct branch_symbols *symbols)
 	free(symbols);
 }
 
-/* Not dso__load(), whose own search for files could settle on another build. */
-static void load_elf(struct branch_binary *binary, struct symbol_table *table, struct map *map)
-{
-	struct symsrc code, debug;
-	char path[PATH_MAX];
-	bool has_debug;
-
-	if (symsrc__init(&code, table->dso, table->image->path, DSO_BINARY_TYPE__SYSTEM_PATH_DSO))
-		return;
-	has_debug = branch_binary__debug_file(binary, path) &&
-		    !symsrc__init(&debug, table->dso, path, DSO_BINARY_TYPE__DEBUGLINK);
-
-	dso__load_sym(table->dso, map, has_debug && symsrc__has_symtab(&debug) ? &debug : &code,
-		      &code, 0);
-	if (binary->kind == BRANCH_BINARY_FILE)
-		dso__synthesize_plt_symbols(table->dso, &code);
-	branch_unwind_table__read(&table->unwind, code.elf);
-	if (has_debug)
-		symsrc__destroy(&debug);
-	symsrc__destroy(&code);
-}
-
 static void load_table(struct branch_binary *binary, struct symbol_table *table)
 {
 	bool kernel = binary->kind == BRANCH_BINARY_KERNEL || binary->kind == BRANCH_BINARY_MODULE;
@@ -91,7 +68,7 @@ static void load_table(struct branch_binary *binary, struct symbol_table *table)
 	} else if (!kernel || !branch_kallsyms__load(binary, table->dso, &table->base)) {
 		table->image = branch_binary__image(binary);
 		if (table->image)
-			load_elf(binary, table, map);
+			branch_binary__load_symbols(binary, map, &table->unwind);
 		else if (binary->kind == BRANCH_BINARY_KERNEL)
 			pr_warning("Warning: no symbols for this kernel. Give --vmlinux.\n");
 	}

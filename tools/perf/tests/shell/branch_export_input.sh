@@ -214,5 +214,26 @@ EOF
 	export_fails 'call-stack mode' -f -i "$PERF_BRANCH_CORPUS/perfparser-lbr-callstack.data"
 }
 
+# The software source runs no such code, but hardware records it.
+a_program_of_32_bits()
+{
+	local from to
+
+	cp "$(workload family -m32 -no-pie)" app32
+	read -r from to < <(nm app32 | awk '{ at[$3] = $1 } END { print at["in_main"], at["leaf"] }')
+	synth "$from" "$to" <<'EOF'
+start, end = (int(text, 16) for text in sys.argv[1:])
+r = Recording()
+r.mmap(PID, 0x8048000, 0x4000, os.path.abspath("app32"))
+r.sample([(start, end)])
+r.write("perf.data")
+EOF
+	perf branch export --format bolt --binary app32 > bolt.txt 2> err
+	expect_match "^B ${from#0} ${to#0} 1 0" bolt.txt
+	perf branch report --filter 'any(to in sym("leaf"))' > report.txt 2> err
+	expect_match ' in_main +\| leaf ' report.txt
+	! grep Warning err || fail "the file was not taken as sound"
+}
+
 run_cases encodings several_events fleet selection latency_log late_records corpus_counts \
-	corpus_oddities
+	corpus_oddities a_program_of_32_bits
