@@ -12,6 +12,8 @@ struct branch_account {
 	u64 kept;
 	/* Of the samples that BPF has sent, whatever became of them. */
 	u64 bytes_received;
+	/* Those kept that the kernel wrote for a thread that has no program. */
+	u64 unfiltered;
 	u64 throttles;
 	/* Records of mappings and tasks that did not fit in the buffer. */
 	u64 lost_tracking;

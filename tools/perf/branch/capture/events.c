@@ -73,6 +73,13 @@ static int add_cgroups(struct branch_capture *capture)
 	return -EINVAL;
 }
 
+static int no_such_task(const struct target *target)
+{
+	pr_err("Error: no such process or thread: %s.\nGive the ids of running tasks.\n",
+	       target->pid ?: target->tid);
+	return -ESRCH;
+}
+
 int branch_events__target(struct branch_capture *capture)
 {
 	struct branch_capture_options *options = capture->options;
@@ -89,14 +96,11 @@ int branch_events__target(struct branch_capture *capture)
 	}
 	if (!evlist__create_maps(capture->evlist, target))
 		return 0;
-
 	if (target__has_task(target))
-		pr_err("Error: no such process or thread: %s.\nGive the ids of running tasks.\n",
-		       target->pid ?: target->tid);
-	else
-		pr_err("Error: bad list of CPUs '%s'.\nGive -C a list such as 0,2-3.\n",
-		       target->cpu_list ?: "");
-	return -ESRCH;
+		return no_such_task(target);
+	pr_err("Error: bad list of CPUs '%s'.\nGive -C a list such as 0,2-3.\n",
+	       target->cpu_list ?: "");
+	return -EINVAL;
 }
 
 /*
@@ -167,6 +171,8 @@ static int open_error(struct branch_capture *capture, struct evsel *evsel, int e
 	const char *name = evsel__name(evsel);
 	char advice[BUFSIZ];
 
+	if (err == -ESRCH && target__has_task(&capture->options->record.target))
+		return no_such_task(&capture->options->record.target);
 	if (err == -EACCES || err == -EPERM) {
 		pr_err("Error: no permission to open the event '%s'.\n"
 		       "Run as root or with CAP_PERFMON, or lower kernel.perf_event_paranoid.\n",
@@ -206,13 +212,18 @@ static int attach_bpf(struct branch_capture *capture, struct evsel *evsel)
 
 int branch_events__open(struct branch_capture *capture)
 {
+	struct target *target = &capture->options->record.target;
 	struct evlist *evlist = capture->evlist;
 	struct evsel *evsel;
 	int err;
 
+	/* Threads may have started since they were listed: loading BPF takes a while. */
+	if (target->pid && evlist__create_maps(evlist, target))
+		return no_such_task(target);
 	evlist__for_each_entry(evlist, evsel) {
-		if (evsel__open(evsel, evsel->core.cpus, evsel->core.threads) < 0)
-			return open_error(capture, evsel, -errno);
+		err = evsel__open(evsel, evsel->core.cpus, evsel->core.threads);
+		if (err)
+			return open_error(capture, evsel, err);
 		evsel->supported = true;
 		/* At once: a thread copies its parent's program only as it starts. */
 		err = capture->bpf && !evsel__is_dummy_event(evsel) ? attach_bpf(capture, evsel) :

@@ -200,6 +200,24 @@ static bool wait_for_records(struct loop *loop)
 	       (capture->workload.running && target__none(&capture->options->record.target));
 }
 
+/*
+ * A thread that starts between the opening of its parent's event and the attaching of BPF
+ * gets a copy with no program, and none can be given to it. Its samples look like any
+ * others, so they show only as more than BPF has passed on.
+ */
+static void count_unattached(struct branch_capture *capture)
+{
+	struct branch_account account = branch_capture__account(capture);
+	u64 total = account.kept + branch_counters__dropped(&account.counters);
+
+	if (!capture->source->kernel_writes || total <= account.counters.seen)
+		return;
+	capture->account.counters.seen += total - account.counters.seen;
+	/* The kernel's count of lost samples takes in other records too. */
+	if (capture->bpf_options.filter && !account.counters.dropped[BRANCH_DROP_BUFFER])
+		capture->account.unfiltered = total - account.counters.seen;
+}
+
 int branch_capture__run(struct branch_capture *capture)
 {
 	struct loop loop = { .capture = capture };
@@ -223,5 +241,6 @@ int branch_capture__run(struct branch_capture *capture)
 	branch_capture__settle(capture, ~0ULL);
 	branch_tracking__losses(capture);
 	finish_round(capture);
+	count_unattached(capture);
 	return capture->sink_err;
 }

@@ -10,6 +10,7 @@
 #include <internal/lib.h>
 #include <linux/zalloc.h>
 #include "branch/capture/output.h"
+#include "branch/link.h"
 #include "util/debug.h"
 
 /* For the sections that end a file. */
@@ -47,6 +48,8 @@ int branch_output__open(struct branch_output *output, const char *path)
 	bool exists = !stat(path, &info);
 
 	*output = (struct branch_output){ .path = path, .fd = -1 };
+	if (branch_path__check_link(path))
+		return -EACCES;
 	if (!strcmp(path, "-")) {
 		if (isatty(STDOUT_FILENO)) {
 			pr_err("Error: a recording cannot go to a terminal.\nPipe it, or give -o a file.\n");

@@ -11,25 +11,19 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#include <api/fs/fs.h>
 #include <bpf/bpf.h>
 #include <internal/lib.h>
 #include <linux/kernel.h>
-#include <linux/mount.h>
 #include <linux/perf_event.h>
 #include <linux/zalloc.h>
 #include <perf/threadmap.h>
 #include "branch/capture/probe-uprobe.h"
+#include "branch/capture/tracefs.h"
 #include "branch/profile/array.h"
 #include "perf-sys.h"
 #include "util/rlimit.h"
 
 /* perf has its own short list of system calls, which hides the C library's. */
-#ifndef __NR_fsopen
-#define __NR_fsopen	430
-#define __NR_fsconfig	431
-#define __NR_fsmount	432
-#endif
 #ifndef __NR_close_range
 #define __NR_close_range	436
 #endif
@@ -43,7 +37,7 @@ struct branch_uprobes {
 	struct perf_thread_map *threads;
 	bool inherit;
 	bool is_anchored;
-	int tracefs, definitions;
+	struct branch_tracefs tracefs;
 	pid_t sweeper;
 	int sweeper_pipe;
 	char group[64];
@@ -52,26 +46,9 @@ struct branch_uprobes {
 	size_t nr_fds;
 };
 
-/* Where tracefs is not mounted, a mount that is attached nowhere leaves the machine as it was. */
-static int open_tracefs(void)
-{
-	const char *mounted = tracefs__mountpoint();
-	int context, fd;
-
-	if (mounted)
-		return open(mounted, O_PATH | O_CLOEXEC);
-	context = syscall(__NR_fsopen, "tracefs", FSOPEN_CLOEXEC);
-	if (context < 0)
-		return -1;
-	fd = syscall(__NR_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) ?:
-	     syscall(__NR_fsmount, context, FSMOUNT_CLOEXEC, 0);
-	close(context);
-	return fd;
-}
-
 static int remove_event(const struct branch_uprobes *uprobes, const char *group, const char *event)
 {
-	return dprintf(uprobes->definitions, "-:%s/%s\n", group, event) < 0 ? -errno : 0;
+	return dprintf(uprobes->tracefs.definitions, "-:%s/%s\n", group, event) < 0 ? -errno : 0;
 }
 
 static void remove_own_events(const struct branch_uprobes *uprobes)
@@ -91,7 +68,7 @@ static void __noreturn sweep(struct branch_uprobes *uprobes, int pipe_fd)
 
 	setsid();
 	pipe_fd = fcntl(pipe_fd, F_DUPFD, 2);
-	uprobes->definitions = dup2(uprobes->definitions, 1);
+	uprobes->tracefs.definitions = dup2(uprobes->tracefs.definitions, 1);
 	dup2(pipe_fd, 0);
 	syscall(__NR_close_range, 2, ~0U, 0);
 	readn(0, &nothing, 1);
@@ -118,7 +95,7 @@ static void start_sweeper(struct branch_uprobes *uprobes)
 /* Killed along with its sweeper, a recorder leaves definitions that only hold on to their files. */
 static void remove_leftovers(const struct branch_uprobes *uprobes, const char *prefix)
 {
-	int fd = openat(uprobes->tracefs, "events", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	int fd = openat(uprobes->tracefs.root, "events", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	DIR *groups = fd < 0 ? NULL : fdopendir(fd);
 	struct dirent *group;
 
@@ -142,18 +119,11 @@ int branch_uprobes__new(struct branch_uprobes **result, struct perf_thread_map *
 		return branch_memory__exhausted();
 	uprobes->threads = threads;
 	uprobes->inherit = inherit;
-	uprobes->tracefs = open_tracefs();
-	/* Never with O_TRUNC, which removes the probes of every user. */
-	uprobes->definitions = uprobes->tracefs < 0 ? -1 :
-						      openat(uprobes->tracefs, "uprobe_events",
-							     O_WRONLY | O_APPEND | O_CLOEXEC);
-	if (uprobes->definitions < 0) {
-		err = -errno;
-		pr_err("Error: cannot open uprobe_events in tracefs: %m.\n%s\n",
-		       err == -ENOENT || err == -ENODEV ?
-		       "Use a kernel built with CONFIG_UPROBE_EVENTS=y." :
-		       "Run as root: probes need more than CAP_BPF and CAP_PERFMON.");
-		branch_uprobes__delete(uprobes);
+	err = branch_tracefs__open(&uprobes->tracefs);
+	if (err) {
+		pr_err("Error: cannot probe user code: %s.\n%s\n", uprobes->tracefs.cause,
+		       uprobes->tracefs.remedy);
+		free(uprobes);
 		return err;
 	}
 
@@ -176,7 +146,7 @@ static int define_place(struct branch_uprobes *uprobes, const char *event, bool 
 
 	if (fd < 0)
 		return -errno;
-	if (dprintf(uprobes->definitions,
+	if (dprintf(uprobes->tracefs.definitions,
 		    "%c:%s/%s /proc/self/fd/%d:0x%" PRIx64 "(0x%" PRIx64 ")\n",
 		    is_return ? 'r' : 'p', uprobes->group, event, fd, place->offset,
 		    place->semaphore) < 0)
@@ -199,7 +169,7 @@ static int define(struct branch_uprobes *uprobes, const struct branch_uprobe_gro
 		return err;
 
 	scnprintf(path, sizeof(path), "events/%s/%s/id", uprobes->group, event);
-	fd = openat(uprobes->tracefs, path, O_RDONLY | O_CLOEXEC);
+	fd = openat(uprobes->tracefs.root, path, O_RDONLY | O_CLOEXEC);
 	if (fd < 0)
 		return -errno;
 	err = read(fd, text, sizeof(text) - 1) < 0 ? -errno : 0;
@@ -318,10 +288,7 @@ void branch_uprobes__delete(struct branch_uprobes *uprobes)
 		waitpid(uprobes->sweeper, NULL, 0);
 		close(uprobes->sweeper_pipe);
 	}
-	if (uprobes->definitions >= 0)
-		close(uprobes->definitions);
-	if (uprobes->tracefs >= 0)
-		close(uprobes->tracefs);
+	branch_tracefs__close(&uprobes->tracefs);
 	free(uprobes->fds);
 	free(uprobes);
 }

@@ -124,6 +124,8 @@ static int sift(struct branch_points *points, unsigned int first,
 
 	scnprintf(name, sizeof(name), "'%s'", points->points[first].spec->text);
 	source.name = name;
+	if (needs & BRANCH_HAS_ARGS & ~point__facts(&points->points[first], ~0U))
+		source.advice = "A function or a USDT probe has only the arguments it declares.";
 	source.facts |= point__facts(&points->points[first], ~0U);
 	points->nr = first;
 	for (unsigned int i = first; i < end; i++) {

@@ -9,6 +9,7 @@
 #include "branch/capture/bpf.h"
 #include "branch/capture/hw.h"
 #include "branch/capture/survey.h"
+#include "branch/capture/tracefs.h"
 #include "util/debug.h"
 #include "util/pmus.h"
 
@@ -167,9 +168,14 @@ static void ask_kprobes(struct branch_survey *survey __maybe_unused, struct bran
 
 static void ask_uprobes(struct branch_survey *survey __maybe_unused, struct branch_finding *finding)
 {
-	if (!perf_pmus__find("uprobe"))
-		refuse(finding, "no_uprobes", "the kernel has no uprobe events",
-		       "Use a kernel built with CONFIG_UPROBE_EVENTS.");
+	struct branch_tracefs tracefs;
+	int err = branch_tracefs__open(&tracefs);
+
+	if (err)
+		refuse(finding, err == -EPERM || err == -EACCES ? "no_permission" : "no_uprobes",
+		       tracefs.cause, tracefs.remedy);
+	else
+		branch_tracefs__close(&tracefs);
 }
 
 /* In the order of asking, which lets an answer build on those before it. */

@@ -15,6 +15,10 @@
 
 #define BUFFER_SIZE	(128 * 1024)
 
+static const union perf_event end_of_round = {
+	.header = { .type = PERF_RECORD_FINISHED_ROUND, .size = sizeof(struct perf_event_header) },
+};
+
 static struct branch_writer *to_writer(struct branch_sink *sink)
 {
 	return container_of(sink, struct branch_writer, sink);
@@ -63,15 +67,12 @@ static int writer__record(struct branch_sink *sink, const union perf_event *even
 
 static int writer__round(struct branch_sink *sink)
 {
-	static const union perf_event round = {
-		.header = { .type = PERF_RECORD_FINISHED_ROUND, .size = sizeof(round.header) },
-	};
 	struct branch_writer *writer = to_writer(sink);
 	int err;
 
 	if (!writer->round_has_records)
 		return 0;
-	err = writer->capture->holds_back ? 0 : writer__record(sink, &round);
+	err = writer->capture->holds_back ? 0 : writer__record(sink, &end_of_round);
 	writer->round_has_records = false;
 	return err ?: flush(writer);
 }
@@ -126,6 +127,10 @@ int branch_writer__finish(struct branch_writer *writer)
 
 	if (!writer->started)
 		return 0;
+	/* Readers take a file with no records for one whose recorder was killed. */
+	if (!writer->capture->session->header.data_size && !writer->failed &&
+	    (writer__record(&writer->sink, &end_of_round) || flush(writer)))
+		return -EIO;
 	writer->size = data_end(writer);
 	if (output->is_pipe)
 		return 0;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include "branch/cmd/view-options.h"
+#include "branch/link.h"
 #include "util/debug.h"
 #include "util/header.h"
 #include "util/path.h"
@@ -10,10 +11,15 @@
 /* "--html perf.data" is an easy slip, for an option that looks as if it took no value. */
 int branch_view_options__check_page(const char *path)
 {
-	FILE *file = path && is_regular_file(path) ? fopen(path, "re") : NULL;
 	bool recording;
+	FILE *file;
 	u64 magic;
 
+	if (!path)
+		return 0;
+	if (branch_path__check_link(path))
+		return -EACCES;
+	file = is_regular_file(path) ? fopen(path, "re") : NULL;
 	if (!file)
 		return 0;
 	recording = fread(&magic, sizeof(magic), 1, file) == 1 && is_perf_magic(magic);

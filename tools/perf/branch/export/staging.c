@@ -12,6 +12,7 @@
 #include <linux/kernel.h>
 #include <linux/string.h>
 #include "branch/export/staging.h"
+#include "branch/link.h"
 #include "util/debug.h"
 #include "util/header.h"
 #include "util/path.h"
@@ -44,6 +45,8 @@ int branch_staging__check(const char *path, bool is_folder)
 	struct stat st;
 	bool exists = !is_stdout && !stat(path, &st);
 
+	if (branch_path__check_link(path))
+		return -EACCES;
 	if (is_folder && (is_stdout || (exists && !S_ISDIR(st.st_mode))))
 		pr_err("Error: without --binary the output is a folder, and %s is not one.\n"
 		       "Name one binary with --binary, or a folder with -o.\n", path);

@@ -137,6 +137,8 @@ needs_no_privilege()
 	brstacks -f | diff - <(vpmu_stack 32)
 	expect_error 'no permission to record the kernel' \
 		unprivileged perf branch record -j any,k true
+	expect_error 'no permission to open' unprivileged perf branch record -p $$ true
+	expect_error 'no permission to open' unprivileged perf branch record -a true
 }
 
 falls_back_to_software()

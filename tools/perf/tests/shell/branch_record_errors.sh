@@ -87,6 +87,75 @@ two_capabilities_are_enough()
 	expect_range calls "$(calls in_main leaf)" 50
 }
 
+# with_tracefs yes|no CAPABILITIES ARGUMENT...: as_nobody, with or without that mount.
+with_tracefs()
+{
+	export scratch
+	export -f as_nobody
+	unshare -m bash -c 'umount -a -l -t tracefs,debugfs 2> /dev/null
+		[ "$0" = no ] || mount -t tracefs none /sys/kernel/tracing
+		as_nobody "$@"' "$@"
+}
+
+probes_name_what_they_lack()
+{
+	local two=+bpf,+perfmon request=(branch record --source soft --request work --)
+	local snapshot=(branch snapshot --source soft --json work --) app=(./crowd processes 3 1000)
+
+	need_soft_source
+	need setpriv
+	unshare -m true || skip "cannot make a mount namespace"
+	cp "$(workload crowd)" .
+	refused "not mounted, .*CAP_SYS_ADMIN" with_tracefs no $two "${request[@]}" "${app[@]}"
+	refused "no permission to write uprobe_events" with_tracefs yes $two "${request[@]}" "${app[@]}"
+	refused "CAP_DAC_OVERRIDE" with_tracefs yes $two "${snapshot[@]}" "${app[@]}"
+	with_tracefs yes $two branch probe > probe.txt
+	expect_match '^  uprobes +no +no permission to write uprobe_events' probe.txt
+
+	with_tracefs yes $two,+dac_override "${request[@]}" "${app[@]}" 2> record.err
+	expect_match '^Requests: 3 ended' record.err
+	with_tracefs yes $two,+dac_override "${snapshot[@]}" "${app[@]}" > out.json 2> record.err
+	expect_eq snapshots "$(wc -l < out.json)" 3
+}
+
+# perf's own cache of binaries would be in $HOME/.debug, readable by all.
+recordings_are_private_and_nothing_is_cached()
+{
+	local app
+
+	app=$(workload family)
+	mkdir home
+	umask 0
+	echo old > perf.data
+	HOME=$PWD/home record -- "$app" 20
+	HOME=$PWD/home perf branch report --by line > report.txt 2> report.err
+	HOME=$PWD/home perf branch snapshot -q -o hits.data in_main -- "$app" 1
+	expect_eq modes "$(stat -c %a perf.data hits.data | xargs)" "600 600"
+	expect_eq "files at home" "$(find home -type f)" ""
+}
+
+another_users_link_is_not_followed()
+{
+	local message="another user's link"
+
+	record -- "$(workload family)" 20
+	mkdir -m 1777 shared
+	mkdir private
+	echo precious > private/file
+	ln -s ../private/file shared/file
+	ln -s ../private shared/folder
+	chown -h 65534 shared/file shared/folder
+	expect_error "$message" perf branch record -o shared/file true
+	expect_error "$message" perf branch record -o shared/folder/file true
+	expect_error "$message" perf branch export --format folded -o shared/file
+	expect_error "$message" perf branch export --format bolt -o shared/folder/
+	expect_error "$message" perf branch report --html shared/file
+	expect_eq "behind the links" "$(cat private/*)" precious
+	chown -h 0 shared/file
+	perf branch record -q --source soft -o shared/file true
+	expect_eq "behind one's own link" "$(head -c 8 private/file)" PERFILE2
+}
+
 no_btf()
 {
 	need_soft_source
@@ -98,4 +167,5 @@ no_btf()
 }
 
 run_cases bad_options a_command_that_cannot_run an_unwritable_output no_permission \
-	two_capabilities_are_enough no_btf
+	two_capabilities_are_enough probes_name_what_they_lack \
+	recordings_are_private_and_nothing_is_cached another_users_link_is_not_followed no_btf

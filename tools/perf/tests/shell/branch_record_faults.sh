@@ -1,6 +1,7 @@
 #!/bin/bash
 # perf branch: record survives faults and load
 # SPDX-License-Identifier: GPL-2.0-only
+# shellcheck disable=SC2154 # start_lone_target() sets variables.
 
 # shellcheck source=lib/branch.sh
 . "$(dirname "$0")/lib/branch.sh"
@@ -27,8 +28,9 @@ a_killed_recorder_leaves_samples_and_no_trace()
 	app=$(workload family)
 	"$app" 600000 &
 	target=$!
-	start_recorder -p "$target" --filter 'any(to in sym("leaf"))'
-	wait_until is_larger perf.data 100000
+	# So little data that only the clock, and no full buffer, gets it written in time.
+	start_recorder -p "$target" -F 150 --depth 4 --filter 'any(to in sym("leaf"))'
+	wait_until is_larger perf.data 20000
 	programs=$(programs_of "$recorder")
 	expect_range programs "$(wc -w <<< "$programs")" 1
 	sleep 1.5
@@ -42,10 +44,10 @@ a_killed_recorder_leaves_samples_and_no_trace()
 
 	newest=$(stat -c %.3Y perf.data)
 	expect_range "seconds unwritten" "$(awk "BEGIN { print $killed - $newest }")" -1 1
-	perf branch report --by function > report.txt 2> report.err || true
+	perf branch report --by function > report.txt 2> report.err
 	expect_match 'cut short' report.err
 	expect_match 'leaf' report.txt
-	perf branch export --format bolt --binary "$app" -o bolt.txt 2> export.err || true
+	perf branch export --format bolt --binary "$app" -o bolt.txt 2> export.err
 	expect_match 'cut short' export.err
 	expect_match '^B ' bolt.txt
 }
@@ -141,6 +143,53 @@ a_full_buffer_is_counted()
 	expect_match 'Warning: .*Raise -m' record.err
 	perf report --stdio > report.txt 2>/dev/null
 	expect_match "^# Total Lost Samples: $lost\$" report.txt
+}
+
+a_full_pool_of_requests_is_counted()
+{
+	record --request work --request-memory 8K -F 2000 -- \
+		"$(workload crowd)" threads 24 20000000 < /dev/null > out.txt
+	expect_range "samples with no room" "$(account 'room to hold them')" 1
+	expect_match '^Warning: .*Raise --request-memory' record.err
+	expect_match '^Requests: 24 ended' record.err
+}
+
+a_thread_that_starts_during_the_set_up()
+{
+	need_soft_source
+	start_lone_target
+	record_meddled AFTER_LOADING "$start_thread" --source soft -p "$target" --duration 1 \
+		2> record.err
+	expect_sound_account
+	expect_range "calls in the new thread" "$(calls in_thread leaf)" 1
+}
+
+a_thread_that_starts_while_attaching()
+{
+	need_soft_source
+	start_lone_target
+	record_meddled BEFORE_ATTACHING "$start_thread" --source soft -p "$target" --duration 1 \
+		2> record.err
+	expect_sound_account
+	expect_range "samples of the new thread" "$(account 'while attaching')" 1
+}
+
+a_target_that_exits_during_the_set_up()
+{
+	local end='kill $target; while [ -e /proc/$target ]; do sleep 0.05; done' target
+
+	need_soft_source
+	export target
+	sleep 600 &
+	target=$!
+	echo precious > perf.data
+	expect_error "no such process" record_meddled AFTER_LOADING "$end" --source soft -p "$target"
+	expect_eq "the older file" "$(cat perf.data*)" precious
+	sleep 600 &
+	target=$!
+	record_meddled BEFORE_ATTACHING "$end" --source soft -p "$target" 2> record.err ||
+		fail "$(cat record.err)"
+	expect_sound_account
 }
 
 the_highest_rate()
@@ -256,6 +305,8 @@ a_deleted_or_replaced_binary()
 
 run_cases a_killed_recorder_leaves_samples_and_no_trace a_killed_recorder_leaves_no_probe \
 	a_full_disk_leaves_a_valid_file a_size_limit_leaves_a_valid_file a_full_buffer_is_counted \
+	a_full_pool_of_requests_is_counted a_thread_that_starts_during_the_set_up \
+	a_thread_that_starts_while_attaching a_target_that_exits_during_the_set_up \
 	the_highest_rate five_hundred_threads five_thousand_short_processes an_exec_at_any_moment \
 	ten_times_as_long_needs_no_more a_target_in_a_container a_recorder_in_a_container \
 	a_deleted_or_replaced_binary

@@ -189,6 +189,8 @@ suggests_and_refuses()
 	need_app
 	expect_error "Did you mean 'check'" perf branch snapshot chekc%return -- "$app"
 	expect_error "Did you mean 'app:tick'" perf branch snapshot "usdt:$app:app:tock" -- "$app"
+	expect_error "only the arguments it declares" \
+		perf branch snapshot check --filter 'arg6 == 1' -- "$app"
 	expect_error "indirect function" perf branch snapshot strlen -- "$app"
 	expect_error "cannot find the binary" perf branch snapshot ./absent:main -- "$app"
 	expect_error "not an ELF file" perf branch snapshot /etc/passwd:main -- "$app"

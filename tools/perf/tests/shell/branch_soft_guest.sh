@@ -41,6 +41,18 @@ every_cpu_even_if_one_goes_offline()
 	expect_range "samples in the kernel" "$(account 'in kernel mode')" 1
 }
 
+# The software source drops such samples, but the kernel writes those of hardware.
+hardware_owns_up_to_a_thread_with_no_filter()
+{
+	need_vpmu
+	start_lone_target
+	# shellcheck disable=SC2154 # start_lone_target() sets them.
+	record_meddled BEFORE_ATTACHING "$start_thread" --source hw -j any,u -F 50 -p "$target" \
+		--duration 2 --filter 'comm == "other"' 2> record.err || fail "$(cat record.err)"
+	expect_sound_account
+	expect_match "^Warning: $(account kept) samples bypassed the filter" record.err
+}
+
 one_cpu_and_one_cgroup()
 {
 	local app group=/sys/fs/cgroup/branch-$$
@@ -65,4 +77,5 @@ bursts_are_true_on_this_kernel()
 }
 
 run_cases a_counter_triggers_it_in_an_nmi every_cpu_even_if_one_goes_offline \
-	one_cpu_and_one_cgroup bursts_are_true_on_this_kernel
+	hardware_owns_up_to_a_thread_with_no_filter one_cpu_and_one_cgroup \
+	bursts_are_true_on_this_kernel

@@ -88,3 +88,25 @@ finish_recorder()
 	wait "$recorder" || fail "$(cat record.err)"
 	expect_sound_account
 }
+
+# Starts $target, and sets $start_thread to a command that has it start a second thread.
+start_lone_target()
+{
+	local app
+
+	app=$(workload family)
+	mkfifo go
+	sh -c "read line < go; exec $app 600000" &
+	target=$!
+	# shellcheck disable=SC2034 # It is for the tests.
+	start_thread="echo > go; until grep -q '^Threads:.2' /proc/$target/status; do sleep 0.05; done"
+}
+
+# record_meddled AFTER_LOADING|BEFORE_ATTACHING COMMAND ARGUMENT...: see workloads/meddler.c.
+record_meddled()
+{
+	local library
+
+	library=$(workload meddler -shared -fPIC)
+	env "$1=$2" LD_PRELOAD="$library" perf branch record "${@:3}"
+}
