@@ -61,6 +61,20 @@ u64 branch_counters__dropped(const struct branch_counters *counters)
 	return total;
 }
 
+u64 branch_counters__filtered(const struct branch_counters *counters)
+{
+	u64 total = 0;
+
+	for (int i = BRANCH_DROP_FILTER; i <= BRANCH_DROP_LAST_CHOSEN; i++)
+		total += counters->dropped[i];
+	return total;
+}
+
+u64 branch_counters__lost(const struct branch_counters *counters)
+{
+	return counters->dropped[BRANCH_DROP_BUFFER] + counters->dropped[BRANCH_DROP_NO_ROOM];
+}
+
 const char *branch_drop__key(enum branch_drop reason)
 {
 	return drops[reason].key;

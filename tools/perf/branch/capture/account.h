@@ -21,6 +21,9 @@ struct branch_account {
 
 void branch_counters__add(struct branch_counters *sum, const struct branch_counters *more);
 u64 branch_counters__dropped(const struct branch_counters *counters);
+/* Of those, the ones that the user chose to drop, and the ones that found no room. */
+u64 branch_counters__filtered(const struct branch_counters *counters);
+u64 branch_counters__lost(const struct branch_counters *counters);
 
 /* A short name for programs, such as "filter". */
 const char *branch_drop__key(enum branch_drop reason);

@@ -173,14 +173,13 @@ static void update_totals(struct branch_counts *counts)
 static void update_drops(struct branch_counts *counts)
 {
 	struct branch_account account = branch_capture__account(counts->capture);
-	const __u64 *dropped = account.counters.dropped;
+	u64 undecided = account.counters.dropped[BRANCH_DROP_UNDECIDED];
 	struct branch_stream_drops drops = {
-		.lost = dropped[BRANCH_DROP_BUFFER] + dropped[BRANCH_DROP_NO_ROOM],
-		.undecided = dropped[BRANCH_DROP_UNDECIDED],
+		.lost = branch_counters__lost(&account.counters),
+		.filtered = branch_counters__filtered(&account.counters) - undecided,
+		.undecided = undecided,
 	};
 
-	for (int why = BRANCH_DROP_FILTER; why <= BRANCH_DROP_LAST_CHOSEN; why++)
-		drops.filtered += why == BRANCH_DROP_UNDECIDED ? 0 : dropped[why];
 	branch_stream__add_drops(counts->stream, &drops);
 }
 

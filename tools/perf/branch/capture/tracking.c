@@ -108,13 +108,10 @@ int branch_tracking__losses(struct branch_capture *capture)
 	/* BPF does not count by event, so its losses go to the first. */
 	struct branch_account before = branch_capture__account(capture);
 	struct evsel *evsel = evlist__first(capture->evlist);
-	const __u64 *dropped = before.counters.dropped;
-	u64 chosen = 0;
 
-	emit_lost(capture, evsel, dropped[BRANCH_DROP_BUFFER] + dropped[BRANCH_DROP_NO_ROOM], 0);
-	for (int why = BRANCH_DROP_FILTER; why <= BRANCH_DROP_LAST_CHOSEN; why++)
-		chosen += dropped[why];
-	emit_lost(capture, evsel, chosen, PERF_RECORD_MISC_LOST_SAMPLES_BPF);
+	emit_lost(capture, evsel, branch_counters__lost(&before.counters), 0);
+	emit_lost(capture, evsel, branch_counters__filtered(&before.counters),
+		  PERF_RECORD_MISC_LOST_SAMPLES_BPF);
 
 	/* Such buffers hold only tracking records, whose losses the loop has summed. */
 	if (!capture->source->kernel_writes)

@@ -3,9 +3,12 @@
 #ifndef PERF_BRANCH_PROFILE_DECODE_H
 #define PERF_BRANCH_PROFILE_DECODE_H
 
+#include "branch/origin.h"
+#include "branch/profile/profile.h"
 #include "branch/profile/recording.h"
-
-struct perf_sample;
+#include "util/branch.h"
+#include "util/event.h"
+#include "util/sample.h"
 
 /*
  * Fills in the members of @sample that its event records, up to the branch stack or, with
@@ -14,6 +17,34 @@ struct perf_sample;
 struct branch_recorded_event *branch_decode__sample(struct branch_recording *recording,
 						    union perf_event *record, bool in_full,
 						    struct perf_sample *sample);
+
+/* The decoded @fields of an @event with branch stacks, as a profile takes them. */
+static inline struct branch_profile_sample
+branch_decode__for_profile(const struct branch_recorded_event *event, struct perf_sample *fields)
+{
+	return (struct branch_profile_sample) {
+		.traits = &event->traits,
+		.pid = fields->pid,
+		.tid = fields->tid,
+		.cpu = fields->cpu,
+		.time = fields->time,
+		.ip = fields->ip,
+		.entries = perf_sample__branch_entries(fields),
+		.nr_entries = fields->branch_stack->nr,
+		.callchain = fields->callchain,
+		.context = fields->addr,
+		.latency = fields->weight,
+		.has_context = event->traits.origin & BRANCH_ORIGIN_CONTEXT,
+		.has_latency = event->traits.origin & BRANCH_ORIGIN_LATENCY,
+	};
+}
+
+static inline bool branch_decode__is_guest(const union perf_event *record)
+{
+	u16 mode = record->header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
+
+	return mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER;
+}
 
 /*
  * Brings a record that describes tasks, mappings or losses into this machine's byte

@@ -168,32 +168,17 @@ static int take_side_band(struct scan *scan, union perf_event *record)
 	}
 }
 
-static int count_sample(struct scan *scan, const struct branch_recorded_event *event, u16 misc)
+static int count_sample(struct scan *scan, const struct branch_recorded_event *event, bool is_guest)
 {
 	struct branch_profile *profile = scan->reading->profile;
 	struct perf_sample *fields = &scan->fields;
-	u16 mode = misc & PERF_RECORD_MISC_CPUMODE_MASK;
-	struct branch_profile_sample sample = {
-		.traits = &event->traits,
-		.pid = fields->pid,
-		.tid = fields->tid,
-		.cpu = fields->cpu,
-		.time = fields->time,
-		.ip = fields->ip,
-		.entries = perf_sample__branch_entries(fields),
-		.nr_entries = fields->branch_stack->nr,
-		.callchain = fields->callchain,
-		.context = fields->addr,
-		.latency = fields->weight,
-		.has_context = event->traits.origin & BRANCH_ORIGIN_CONTEXT,
-		.has_latency = event->traits.origin & BRANCH_ORIGIN_LATENCY,
-	};
+	struct branch_profile_sample sample = branch_decode__for_profile(event, fields);
 	int verdict = BRANCH_SELECTED;
 
 	scan->pass.samples++;
 	scan->pass.entries += sample.nr_entries;
 	rely_on(scan, sample.pid, sample.time);
-	if (mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER)
+	if (is_guest)
 		verdict = BRANCH_OMIT_GUEST;
 	else if (!event->traits.consecutive && scan->reading->options->consecutive_only)
 		verdict = BRANCH_OMIT_PARTIAL;
@@ -229,7 +214,7 @@ static int take_sample(struct scan *scan, union perf_event *record)
 	}
 	pass->clock = max(pass->clock, fields->time);
 	pass->first_time = min(pass->first_time, fields->time);
-	return pass->counting ? count_sample(scan, event, record->header.misc) : 0;
+	return pass->counting ? count_sample(scan, event, branch_decode__is_guest(record)) : 0;
 }
 
 static int take_record(struct scan *scan, union perf_event *record)

@@ -165,8 +165,8 @@ int branch_stream__add_record(struct branch_stream *stream, const union perf_eve
 
 static int count_sample(struct branch_stream *stream, union perf_event *record)
 {
-	u16 mode = record->header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	const struct branch_recorded_event *event;
+	struct branch_profile_sample sample;
 	struct perf_sample fields;
 
 	event = branch_decode__sample(&stream->recording, record, /*in_full=*/true, &fields);
@@ -174,26 +174,12 @@ static int count_sample(struct branch_stream *stream, union perf_event *record)
 		stream->profile->dropped[BRANCH_OMIT_CORRUPT]++;
 		return 0;
 	}
-	if (mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER) {
+	if (branch_decode__is_guest(record)) {
 		stream->profile->dropped[BRANCH_OMIT_GUEST]++;
 		return 0;
 	}
-	return branch_profile__add_sample(stream->profile, stream->spaces,
-					  &(struct branch_profile_sample){
-		.traits = &event->traits,
-		.pid = fields.pid,
-		.tid = fields.tid,
-		.cpu = fields.cpu,
-		.time = fields.time,
-		.ip = fields.ip,
-		.entries = perf_sample__branch_entries(&fields),
-		.nr_entries = fields.branch_stack->nr,
-		.callchain = fields.callchain,
-		.context = fields.addr,
-		.latency = fields.weight,
-		.has_context = event->traits.origin & BRANCH_ORIGIN_CONTEXT,
-		.has_latency = event->traits.origin & BRANCH_ORIGIN_LATENCY,
-	});
+	sample = branch_decode__for_profile(event, &fields);
+	return branch_profile__add_sample(stream->profile, stream->spaces, &sample);
 }
 
 int branch_stream__add_round(struct branch_stream *stream)

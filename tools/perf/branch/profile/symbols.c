@@ -12,6 +12,7 @@
 #include "util/debug.h"
 #include "util/dso.h"
 #include "util/map.h"
+#include "util/path.h"
 #include "util/symbol.h"
 
 struct symbol_table {
@@ -64,7 +65,9 @@ static void load_table(struct branch_binary *binary, struct symbol_table *table)
 		return;
 
 	if (binary->kind == BRANCH_BINARY_ANON) {
-		dso__load(table->dso, map);
+		/* Any user can put a FIFO there, which perf would wait on for ever. */
+		if (is_regular_file(jit_map))
+			dso__load(table->dso, map);
 	} else if (!kernel || !branch_kallsyms__load(binary, table->dso, &table->base)) {
 		table->image = branch_binary__image(binary);
 		if (table->image)

@@ -9,6 +9,7 @@
 #include <linux/zalloc.h>
 #include <perf/event.h>
 #include "branch/profile/array.h"
+#include "branch/profile/decode.h"
 #include "branch/profile/spaces.h"
 #include "branch/profile/tasks.h"
 
@@ -123,12 +124,6 @@ static u16 cpumode(const union perf_event *event)
 	return event->header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
 }
 
-static bool is_guest(const union perf_event *event)
-{
-	return cpumode(event) == PERF_RECORD_MISC_GUEST_KERNEL ||
-	       cpumode(event) == PERF_RECORD_MISC_GUEST_USER;
-}
-
 static enum branch_binary_kind classify(u32 pid, const char *name)
 {
 	static const char * const anonymous[] = {
@@ -214,7 +209,7 @@ static int add_mmap(struct branch_spaces *spaces, const union perf_event *event,
 
 	if (!holds_string(event, name))
 		return -EBADMSG;
-	if (is_guest(event) || (event->header.misc & PERF_RECORD_MISC_MMAP_DATA) ||
+	if (branch_decode__is_guest(event) || (event->header.misc & PERF_RECORD_MISC_MMAP_DATA) ||
 	    (second && event->mmap2.prot && !(event->mmap2.prot & PROT_EXEC)))
 		return 0;
 	if (second && (event->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID)) {
@@ -318,7 +313,7 @@ static int add_build_id(struct branch_spaces *spaces, const union perf_event *ev
 		return -EBADMSG;
 	if (cpumode(event) == PERF_RECORD_MISC_KERNEL && strstr(path, "vmlinux"))
 		path = KERNEL_NAME;
-	if (is_guest(event) || hashmap__find(&spaces->build_ids, path, NULL))
+	if (branch_decode__is_guest(event) || hashmap__find(&spaces->build_ids, path, NULL))
 		return 0;
 
 	id = zalloc(sizeof(*id) + strlen(path) + 1);

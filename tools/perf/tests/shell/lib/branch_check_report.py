@@ -218,6 +218,12 @@ def unmapped_and_generated_code(_):
          [(("LazyCompile:main", 0x10), (None, BASE + 0x800)), ((None, 0x7000), (None, 0x7100))])
     same(table[1]["from"]["dso"], None)
     assert "| 0x7000" in text and "| LazyCompile:main" in text, text
+    os.mkfifo(names.name)
+    try:
+        subprocess.run(["perf", "branch", "report", "-i", "a.data"], check=True, timeout=120,
+                       capture_output=True)
+    finally:
+        os.unlink(names.name)
 
 
 def running_kernel():
