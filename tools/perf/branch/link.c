@@ -13,16 +13,18 @@
 #include "branch/link.h"
 #include "util/debug.h"
 
+/* Sticky, and writable by all. */
+#define SHARED	01002
+
 static bool is_planted(const char *path)
 {
-	const mode_t shared = S_ISVTX | S_IWOTH;
 	struct stat link, folder;
 	char copy[PATH_MAX];
 
 	if (lstat(path, &link) || !S_ISLNK(link.st_mode) || link.st_uid == geteuid())
 		return false;
 	strlcpy(copy, path, sizeof(copy));
-	return !stat(dirname(copy), &folder) && (folder.st_mode & shared) == shared &&
+	return !stat(dirname(copy), &folder) && (folder.st_mode & SHARED) == SHARED &&
 	       folder.st_uid != link.st_uid;
 }
 

@@ -124,7 +124,7 @@ void branch_account__warn(const struct branch_account *account)
 		pr_warning("Warning: the kernel paused sampling %" PRIu64 " times to keep within kernel.perf_event_max_sample_rate.\n",
 			   account->throttles);
 	if (account->unfiltered)
-		pr_warning("Warning: %" PRIu64 " samples bypassed the filter, in threads that started while it was being attached. Capture again, or filter the recording.\n",
+		pr_warning("Warning: %" PRIu64 " samples bypassed the filter, in tasks that started while it was being attached. Capture again, or filter the recording.\n",
 			   account->unfiltered);
 	if (counters->dropped[BRANCH_DROP_UNDECIDED])
 		pr_warning("Warning: the filter left samples undecided, for want of a mapping, a binary's symbols or a task's name.\n");

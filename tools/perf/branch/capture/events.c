@@ -6,6 +6,7 @@
 #include <time.h>
 #include <internal/xyarray.h>
 #include <linux/string.h>
+#include <perf/threadmap.h>
 #include <subcmd/parse-options.h>
 #include "branch/capture/capture.h"
 #include "branch/capture/events.h"
@@ -18,6 +19,10 @@
 #include "util/parse-events.h"
 #include "util/pmus.h"
 #include "util/symbol_conf.h"
+#include "util/thread_map.h"
+
+/* A process that starts threads without pause would never let the events be complete. */
+#define OPEN_TRIES	3
 
 #define FD(evsel, cpu, thread)	(*(int *)xyarray__entry((evsel)->core.fd, cpu, thread))
 
@@ -210,18 +215,17 @@ static int attach_bpf(struct branch_capture *capture, struct evsel *evsel)
 	return 0;
 }
 
-int branch_events__open(struct branch_capture *capture)
+static int open_events(struct branch_capture *capture)
 {
 	struct target *target = &capture->options->record.target;
-	struct evlist *evlist = capture->evlist;
 	struct evsel *evsel;
-	int err;
 
 	/* Threads may have started since they were listed: loading BPF takes a while. */
-	if (target->pid && evlist__create_maps(evlist, target))
+	if (target->pid && evlist__create_maps(capture->evlist, target))
 		return no_such_task(target);
-	evlist__for_each_entry(evlist, evsel) {
-		err = evsel__open(evsel, evsel->core.cpus, evsel->core.threads);
+	evlist__for_each_entry(capture->evlist, evsel) {
+		int err = evsel__open(evsel, evsel->core.cpus, evsel->core.threads);
+
 		if (err)
 			return open_error(capture, evsel, err);
 		evsel->supported = true;
@@ -231,6 +235,37 @@ int branch_events__open(struct branch_capture *capture)
 		if (err)
 			return err;
 	}
+	return 0;
+}
+
+/* A thread that started meanwhile has no event, or a copy of one that had no program yet. */
+static bool has_new_thread(struct branch_capture *capture)
+{
+	const char *pids = capture->options->record.target.pid;
+	struct perf_thread_map *now = NULL;
+	bool found = false;
+
+	if (pids)
+		now = thread_map__new_str(pids, NULL, UINT_MAX, /*all_threads=*/false);
+	for (int i = 0; now && !found && i < perf_thread_map__nr(now); i++)
+		found = !thread_map__has(capture->evlist->core.threads,
+					 perf_thread_map__pid(now, i));
+	perf_thread_map__put(now);
+	return found;
+}
+
+int branch_events__open(struct branch_capture *capture)
+{
+	struct evlist *evlist = capture->evlist;
+	int err = open_events(capture);
+	struct evsel *evsel;
+
+	for (int tries = 1; !err && tries < OPEN_TRIES && has_new_thread(capture); tries++) {
+		evlist__close(evlist);
+		err = open_events(capture);
+	}
+	if (err)
+		return err;
 
 	if (evlist__mmap(evlist, capture->options->record.mmap_pages) < 0) {
 		pr_err("Error: cannot map the event buffers: %m.\n"

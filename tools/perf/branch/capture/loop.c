@@ -201,9 +201,9 @@ static bool wait_for_records(struct loop *loop)
 }
 
 /*
- * A thread that starts between the opening of its parent's event and the attaching of BPF
- * gets a copy with no program, and none can be given to it. Its samples look like any
- * others, so they show only as more than BPF has passed on.
+ * A task that starts between the opening of its parent's event and the attaching of BPF
+ * gets a copy with no program. Opening again mends that for a thread, but not for a child
+ * process. Its samples look like any others, and show only as more than BPF has passed on.
  */
 static void count_unattached(struct branch_capture *capture)
 {

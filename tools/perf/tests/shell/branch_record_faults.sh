@@ -156,22 +156,29 @@ a_full_pool_of_requests_is_counted()
 
 a_thread_that_starts_during_the_set_up()
 {
+	local moment
+
 	need_soft_source
-	start_lone_target
-	record_meddled AFTER_LOADING "$start_thread" --source soft -p "$target" --duration 1 \
-		2> record.err
-	expect_sound_account
-	expect_range "calls in the new thread" "$(calls in_thread leaf)" 1
+	for moment in AFTER_LOADING BEFORE_ATTACHING; do
+		start_lone_target thread
+		record_meddled "$moment" "$start_task" --source soft -p "$target" --duration 1 \
+			2> record.err
+		expect_sound_account
+		expect_range "calls in the thread from $moment" "$(calls in_thread leaf)" 1
+		expect_eq "samples with no program" "$(account 'while attaching')" 0
+		kill "$target"
+		rm go branches.txt
+	done
 }
 
-a_thread_that_starts_while_attaching()
+a_child_that_starts_while_attaching()
 {
 	need_soft_source
-	start_lone_target
-	record_meddled BEFORE_ATTACHING "$start_thread" --source soft -p "$target" --duration 1 \
+	start_lone_target child
+	record_meddled BEFORE_ATTACHING "$start_task" --source soft -p "$target" --duration 1 \
 		2> record.err
 	expect_sound_account
-	expect_range "samples of the new thread" "$(account 'while attaching')" 1
+	expect_range "samples of the child" "$(account 'while attaching')" 1
 }
 
 a_target_that_exits_during_the_set_up()
@@ -306,7 +313,7 @@ a_deleted_or_replaced_binary()
 run_cases a_killed_recorder_leaves_samples_and_no_trace a_killed_recorder_leaves_no_probe \
 	a_full_disk_leaves_a_valid_file a_size_limit_leaves_a_valid_file a_full_buffer_is_counted \
 	a_full_pool_of_requests_is_counted a_thread_that_starts_during_the_set_up \
-	a_thread_that_starts_while_attaching a_target_that_exits_during_the_set_up \
+	a_child_that_starts_while_attaching a_target_that_exits_during_the_set_up \
 	the_highest_rate five_hundred_threads five_thousand_short_processes an_exec_at_any_moment \
 	ten_times_as_long_needs_no_more a_target_in_a_container a_recorder_in_a_container \
 	a_deleted_or_replaced_binary

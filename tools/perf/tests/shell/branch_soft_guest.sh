@@ -41,15 +41,28 @@ every_cpu_even_if_one_goes_offline()
 	expect_range "samples in the kernel" "$(account 'in kernel mode')" 1
 }
 
-# The software source drops such samples, but the kernel writes those of hardware.
-hardware_owns_up_to_a_thread_with_no_filter()
+# reject_all thread|child: the target starts that task while the filter is being attached.
+reject_all()
 {
 	need_vpmu
-	start_lone_target
+	start_lone_target "$1"
 	# shellcheck disable=SC2154 # start_lone_target() sets them.
-	record_meddled BEFORE_ATTACHING "$start_thread" --source hw -j any,u -F 50 -p "$target" \
+	record_meddled BEFORE_ATTACHING "$start_task" --source hw -j any,u -F 50 -p "$target" \
 		--duration 2 --filter 'comm == "other"' 2> record.err || fail "$(cat record.err)"
 	expect_sound_account
+}
+
+hardware_filters_a_new_thread()
+{
+	reject_all thread
+	expect_range "samples rejected" "$(account 'by the filter')" 1
+	expect_eq "samples kept" "$(account kept)" 0
+}
+
+# The software source drops such samples, but the kernel writes those of hardware.
+hardware_owns_up_to_a_new_child()
+{
+	reject_all child
 	expect_match "^Warning: $(account kept) samples bypassed the filter" record.err
 }
 
@@ -77,5 +90,5 @@ bursts_are_true_on_this_kernel()
 }
 
 run_cases a_counter_triggers_it_in_an_nmi every_cpu_even_if_one_goes_offline \
-	hardware_owns_up_to_a_thread_with_no_filter one_cpu_and_one_cgroup \
+	hardware_filters_a_new_thread hardware_owns_up_to_a_new_child one_cpu_and_one_cgroup \
 	bursts_are_true_on_this_kernel

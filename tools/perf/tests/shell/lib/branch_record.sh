@@ -89,17 +89,23 @@ finish_recorder()
 	expect_sound_account
 }
 
-# Starts $target, and sets $start_thread to a command that has it start a second thread.
+# start_lone_target thread|child: starts $target, and sets $start_task to a command that
+# has it start such a task, which runs in_thread().
 start_lone_target()
 {
-	local app
+	local app launcher=exec task='$target'
 
 	app=$(workload family)
+	if [ "$1" = child ]; then
+		need setpriv pgrep
+		launcher="setpriv --pdeathsig KILL"
+		task='$(pgrep -P $target)'
+	fi
 	mkfifo go
-	sh -c "read line < go; exec $app 600000" &
-	target=$!
+	sh -c "read line < go; $launcher $app 600000; exit" &
+	export target=$!
 	# shellcheck disable=SC2034 # It is for the tests.
-	start_thread="echo > go; until grep -q '^Threads:.2' /proc/$target/status; do sleep 0.05; done"
+	start_task="echo > go; until grep -qs '^Threads:.2' /proc/$task/status; do sleep 0.05; done"
 }
 
 # record_meddled AFTER_LOADING|BEFORE_ATTACHING COMMAND ARGUMENT...: see workloads/meddler.c.
