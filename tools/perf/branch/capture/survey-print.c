@@ -21,10 +21,10 @@ static const struct {
 	{ "bpf", "BPF" },
 };
 
-#define for_each_finding(finding, survey, section_key)				\
-	for (const struct branch_finding *finding = (survey)->findings;		\
-	     finding < (survey)->findings + BRANCH_SURVEY_NR_QUESTIONS; finding++)	\
-		if (!strcmp(finding->section, section_key))
+#define for_each_finding(at, survey, section_key)				\
+	for (const struct branch_finding *(at) = (survey)->findings;		\
+	     (at) < (survey)->findings + BRANCH_SURVEY_NR_QUESTIONS; (at)++)	\
+		if (!strcmp((at)->section, section_key))
 
 static const char *default_source(const struct branch_survey *survey)
 {
