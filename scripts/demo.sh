@@ -13,7 +13,14 @@ fi
 
 show()
 {
-	printf '\n$ %s\n' "$*"
+	local word
+
+	printf '\n$'
+	for word in "$@"; do
+		[[ $word != *[\ \(]* ]] || word="'$word'"
+		printf ' %s' "$word"
+	done
+	echo
 	"$@"
 }
 
