@@ -11,9 +11,6 @@
 
 #define GROUP_SIZE	8
 
-enum { MAP_BASE, MAP_0F, MAP_0F38, MAP_0F3A, NR_MAPS };
-enum { PREFIX_NONE, PREFIX_66, PREFIX_F3, PREFIX_F2, NR_PREFIXES };
-
 /* The parts of EMU_KEY(). */
 struct key {
 	int space;
@@ -89,8 +86,8 @@ static u8 *encode_prefixes(u8 *at, struct key key)
 			*at++ = 0x48;
 		if (key.map)
 			*at++ = 0x0f;
-		if (key.map >= MAP_0F38)
-			*at++ = key.map == MAP_0F38 ? 0x38 : 0x3a;
+		if (key.map >= EMU_MAP_0F38)
+			*at++ = key.map == EMU_MAP_0F38 ? 0x38 : 0x3a;
 	}
 	return at;
 }
@@ -156,9 +153,9 @@ static bool probe_reg(struct builder *builder, struct key key, u8 reg, struct x8
 static bool may_be_sparse(struct key key)
 {
 	if (key.space <= EMU_LEGACY_66)
-		return key.map <= MAP_0F;
-	return key.map == MAP_0F ? key.opcode >= 0x71 && key.opcode <= 0x73 :
-				   key.map == MAP_0F38 && key.opcode == 0xf3;
+		return key.map <= EMU_MAP_0F;
+	return key.map == EMU_MAP_0F ? key.opcode >= 0x71 && key.opcode <= 0x73 :
+				   key.map == EMU_MAP_0F38 && key.opcode == 0xf3;
 }
 
 static bool is_prefix(struct key key)
@@ -170,9 +167,9 @@ static bool is_prefix(struct key key)
 
 	if (key.space > EMU_LEGACY_66)
 		return false;
-	if (key.map == MAP_0F)
+	if (key.map == EMU_MAP_0F)
 		return key.opcode == 0x38 || key.opcode == 0x3a;
-	return key.map == MAP_BASE &&
+	return key.map == EMU_MAP_BASE &&
 	       ((key.opcode & 0xf0) == 0x40 || memchr(prefixes, key.opcode, sizeof(prefixes)));
 }
 
@@ -223,9 +220,9 @@ static int fill_space(struct builder *builder, u8 space)
 	struct key key = { .space = space };
 	int err = 0;
 
-	for (key.prefix = space == EMU_LEGACY_66 ? PREFIX_F3 : 0; key.prefix < NR_PREFIXES;
+	for (key.prefix = space == EMU_LEGACY_66 ? EMU_PP_F3 : 0; key.prefix < EMU_NR_PPS;
 	     key.prefix++) {
-		for (key.map = space >= EMU_VEX128; !err && key.map < NR_MAPS; key.map++)
+		for (key.map = space >= EMU_VEX128; !err && key.map < EMU_NR_MAPS; key.map++)
 			err = fill_map(builder, key);
 	}
 	return err;

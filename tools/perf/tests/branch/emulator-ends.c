@@ -45,6 +45,8 @@ PROGRAM(pause, "inc %eax; 9: pause; jmp 8b");
 PROGRAM(atomic, "lock decl (%rdi); 9: jnz 1f; nop; 1: syscall");
 PROGRAM(atomic_alone, "lock decl (%rdi); jnz 9f; nop; 9: syscall");
 PROGRAM(exchange, "xchg %eax, (%rdi); test %eax, %eax; 9: jnz 8b");
+PROGRAM(long_loop, "9: vpxor %ymm0, %ymm0, %ymm0; .rept 12; vzeroupper; .endr; jmp 9b");
+PROGRAM(far_away, "movabs $0x8000000000000000, %rax; 9: jmp *%rax");
 PROGRAM(long_repeat, "mov $100000, %ecx; 9: rep stosb; jmp 8b");
 
 static const struct scenario {
@@ -60,6 +62,8 @@ static const struct scenario {
 	{ .name = what, .program = branch_ends_##code, .end = BRANCH_END_##why, .branches = nr, \
 	  __VA_ARGS__ }
 	SCENARIO("a loop", loop, FULL, DEPTH),
+	SCENARIO("a loop with no shortcuts", long_loop, FULL, DEPTH),
+	SCENARIO("a jump to no address", far_away, CODE, 0),
 	SCENARIO("a system call", syscall, SYSCALL, 1),
 	SCENARIO("a breakpoint", breakpoint, INSTRUCTION, 1),
 	SCENARIO("a lock on a jump", bad_lock, INSTRUCTION, 0),

@@ -167,8 +167,12 @@ void rig__begin(const struct cpu_state *state, bool blur)
 bool rig__emulate(u64 start, u64 end, bool shortcuts)
 {
 	while (emu.ip >= start && emu.ip < end && !emu.taken) {
-		int result = shortcuts ? emu_shortcut(&emu) : EMU_DECLINED;
+		__u64 count = 1, ip = emu.ip;
+		int result = shortcuts ? __emu_shortcuts(&emu, &count) : EMU_DECLINED;
 
+		/* A shortcut whose result is unknown declines the instruction after it. */
+		if (result == EMU_DECLINED && emu.ip != ip)
+			continue;
 		if (result == EMU_DECLINED ? emu_general_step(&emu) : result)
 			return false;
 	}
@@ -208,10 +212,10 @@ static void compare_lines(enum rig_match *match)
 		const u8 *real = (u8 *)(line->tag & -EMU_LINE_SIZE);
 
 		for (unsigned int at = 0; at < EMU_LINE_SIZE; at += 8) {
-			struct emu_value ours = { emu_peek(line->bytes + at), 0 };
+			struct emu_value ours = { emu_peek(&emu.data[emu_data_at(number, at)]), 0 };
 
 			if (line->tag & EMU_LINE_PARTIAL)
-				ours.unknown = emu_peek(emu.line_unknown[number] + at);
+				ours.unknown = emu_peek(&emu.data_unknown[emu_data_at(number, at)]);
 			compare_value(match, "memory", at, ours, emu_peek(real + at));
 		}
 	}
@@ -244,7 +248,7 @@ bool rig__missed_store(const u8 *before)
 
 	for (unsigned int at = 0; at < RIG_PAGE; at += EMU_LINE_SIZE) {
 		if (memcmp(before + at, after + at, EMU_LINE_SIZE) &&
-		    !emu_is_written(&emu, (uintptr_t)after + at))
+		    emu_search_lines(&emu, (uintptr_t)after + at) < 0)
 			return true;
 	}
 	return false;

@@ -139,8 +139,9 @@ static bool prepare(struct trial *trial)
 	u64 *gprs = trial->state.gpr;
 
 	rig__randomize(&trial->state);
-	/* Some start just before the end of a window of code. */
-	trial->state.ip = (uintptr_t)rig.pages[RIG_CODE] + 1024 + rig__random() % 128;
+	/* Some end with the last window of the mapping. */
+	trial->state.ip = (uintptr_t)rig.pages[RIG_CODE] + RIG_PAGE - insn->info.length -
+			  rig__random() % 256;
 	for (int i = insn->info.operand_count - 1; i >= 0; i--) {
 		const ZydisDecodedOperand *operand = &insn->operands[i];
 
@@ -162,6 +163,8 @@ static bool prepare(struct trial *trial)
 		gprs[EMU_RDX] = 0;
 	if (insn->info.mnemonic == ZYDIS_MNEMONIC_IDIV && rig__random() % 4)
 		gprs[EMU_RDX] = -(gprs[EMU_RAX] >> (insn->info.operand_width - 1) & 1);
+	/* An earlier trial's jump must not seem to follow a comparison. */
+	memset(rig.pages[RIG_CODE] + RIG_PAGE - 256, 0, 256);
 	memcpy((void *)trial->state.ip, trial->bytes, insn->info.length);
 	return true;
 }
@@ -270,6 +273,54 @@ static int test__forms(struct test_suite *test __maybe_unused, int subtest __may
 	return check_tally(&tally);
 }
 
+/* Comparisons of each size and kind of operand. %rdi points into the data page. */
+#define COMPARISON(code)	".byte 2f - 1f\n1: " code "\n2:\n"
+RIG_LABEL(branch_comparisons);
+asm(".pushsection .rodata\nbranch_comparisons:\n"
+	COMPARISON("cmp %rax, %r9") COMPARISON("cmp %ecx, %edx") COMPARISON("cmp %bx, %si")
+	COMPARISON("cmp %sil, %al") COMPARISON("cmp $-1, %r10d") COMPARISON("cmp %ah, %bl")
+	COMPARISON("cmp (%rdi), %r11") COMPARISON("cmpb $0x80, 3(%rdi)")
+	COMPARISON("test %eax, %eax") COMPARISON("test %rcx, %r8") COMPARISON("testb $0x81, (%rdi)")
+	COMPARISON("sub %rax, %rbx")
+	".byte 0\n.popsection");
+
+/* The emulator takes a comparison and the jump after it in one step. */
+static bool jump_agrees(const u8 *comparison, u8 condition, bool near)
+{
+	const u8 short_jump[6] = { 0x70 | condition, 0xc0 };
+	const u8 near_jump[6] = { 0x0f, 0x80 | condition, 0x40, 1 };
+	u8 *code = rig.pages[RIG_CODE] + 1024 + rig__random() % 64;
+	struct cpu_state state;
+
+	memcpy(code, comparison + 1, *comparison);
+	memcpy(code + *comparison, near ? near_jump : short_jump, sizeof(near_jump));
+	rig__randomize(&state);
+	state.ip = (uintptr_t)code;
+	state.gpr[EMU_RDI] = data_address();
+	memcpy((void *)state.gpr[EMU_RDI], state.gpr, 8);
+	rig__begin(&state, false);
+	return rig__emulate(state.ip, state.ip + *comparison + 1, true) && !cpu__step(&state) &&
+	       !cpu__step(&state) && rig__compare(&state, 0) == RIG_EXACT;
+}
+
+static int test__jumps(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
+{
+	int result = rig__init(), number = 0;
+
+	if (result)
+		return result;
+	for (const u8 *code = branch_comparisons; *code; code += 1 + *code, number++) {
+		for (int i = 0; i < 32 * 30 && !result; i++) {
+			if (!jump_agrees(code, i % 16, i & 16)) {
+				pr_debug("comparison %d differs on condition %d\n", number, i % 16);
+				result = TEST_FAIL;
+			}
+		}
+	}
+	rig__exit();
+	return result;
+}
+
 /*
  * Pairs of sequences with the same effect: in AVX-512 for the emulator, and in
  * AVX2 for the CPU. %rdi points into the data page. ymm14, ymm15 and the upper
@@ -373,6 +424,7 @@ static int test__evex(struct test_suite *test __maybe_unused, int subtest __mayb
 	rig__exit();
 	return result;
 }
+
 /* A chain of roundings, of which the flags and the whole number at the end should be known. */
 RIG_LABEL(branch_doubles);
 asm(".pushsection .rodata\nbranch_doubles: .byte 2f - 1f\n"
@@ -425,12 +477,15 @@ static int test__forms(struct test_suite *test __maybe_unused, int subtest __may
 	return TEST_SKIP;
 }
 
+#define test__jumps test__forms
 #define test__evex test__forms
 #define test__doubles test__forms
 #endif
 
 static struct test_case tests__branch_emulator[] = {
 	TEST_CASE_REASON("perf branch: every form is emulated as the CPU runs it", forms,
+			 "needs Zydis and AVX2"),
+	TEST_CASE_REASON("perf branch: a comparison and its jump go as on the CPU", jumps,
 			 "needs Zydis and AVX2"),
 	TEST_CASE_REASON("perf branch: AVX-512 is emulated as its AVX2 equal runs", evex,
 			 "needs Zydis and AVX2"),

@@ -25,9 +25,10 @@ const volatile __u32 burst_types;
 /* The most addresses in a call chain, or 0 for no call chain. */
 const volatile __u32 burst_frames;
 
-/* By CPU: it is too large for a per-CPU map. */
+/* By CPU: it is too large for a per-CPU map. Nothing maps it; the flag aligns it. */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
 	__uint(max_entries, 1);
 	__uint(key_size, sizeof(__u32));
 	__uint(value_size, sizeof(struct emu));

@@ -11,12 +11,13 @@
 #include "branch_emu_step.h"
 
 /*
- * Interrupts are off during a burst, so its instructions are capped: at
- * 512 + 48 for each entry of depth, and at 16,384 in all.
+ * Interrupts are off during a burst, so its steps are capped. A step is an
+ * instruction, or a comparison with its jump.
  */
 #define EMU_STEPS_A_ROUND	256
 #define EMU_MAX_ROUNDS		64
-#define EMU_ROUNDS(depth)	(2 + ((depth) * 48 + EMU_STEPS_A_ROUND - 1) / EMU_STEPS_A_ROUND)
+#define EMU_MAX_STEPS		(EMU_STEPS_A_ROUND * EMU_MAX_ROUNDS)
+#define EMU_STEPS(depth)	(512 + (depth) * 48)
 
 /* Bits of EFLAGS. */
 #define EMU_EFLAGS_CF		0
@@ -26,16 +27,18 @@
 #define EMU_EFLAGS_DF		10
 #define EMU_EFLAGS_OF		11
 
-/* Two short loops cost the verifier far less than one long one. */
+/* Short loops within each other cost the verifier far less than a long one. */
 EMU_FUNC emu_round(struct emu *emu)
 {
-	for (__u32 i = 0; i < EMU_STEPS_A_ROUND; i++) {
-		int result = emu_shortcut(emu);
+	if (!emu)
+		return 1;
+	for (__u32 i = 0; i < EMU_STEPS_A_ROUND && emu->budget > 0; i++) {
+		int result = emu_shortcuts(emu);
 
 		if (result && (result != EMU_DECLINED || emu_general_step(emu)))
 			return 1;
 	}
-	return 0;
+	return emu->budget > 0 ? 0 : emu_end(emu, BRANCH_END_BUDGET);
 }
 
 /*
@@ -46,6 +49,9 @@ EMU_FUNC emu_begin(struct emu *emu, __u64 ip, __u64 eflags, __u32 depth, __u32 t
 {
 	if (!emu)
 		return 1;
+	emu_warm(emu, __builtin_offsetof(struct emu, regions[12]));
+	emu_warm(emu->lines, 32 * sizeof(emu->lines[0]));
+	emu_warm_shortcuts();
 	for (__u32 number = 0; number < EMU_NR_REGS; number++)
 		emu->regs[number].unknown = number >= EMU_K0 && number < EMU_ZERO ? EMU_UNKNOWN : 0;
 	emu->regs[EMU_ZERO].bits = 0;
@@ -65,6 +71,7 @@ EMU_FUNC emu_begin(struct emu *emu, __u64 ip, __u64 eflags, __u32 depth, __u32 t
 	emu->types = types;
 	emu->room = depth;
 	emu->taken = 0;
+	emu->budget = EMU_STEPS(depth) < EMU_MAX_STEPS ? EMU_STEPS(depth) : EMU_MAX_STEPS;
 	emu->last_from = 0;
 	emu->last_to = 0;
 	emu->loop_ip = 0;
@@ -78,10 +85,8 @@ EMU_FUNC emu_begin(struct emu *emu, __u64 ip, __u64 eflags, __u32 depth, __u32 t
  */
 static __always_inline void emu_run(struct emu *emu, __u32 depth)
 {
-	__u32 round;
-
-	for (round = 0; !emu_round(emu); round++) {
-		if (round + 1 >= EMU_MAX_ROUNDS || round + 1 >= EMU_ROUNDS(depth)) {
+	for (__u32 round = 1; !emu_round(emu); round++) {
+		if (round == EMU_MAX_ROUNDS) {
 			emu->end = BRANCH_END_BUDGET;
 			break;
 		}

@@ -3,7 +3,7 @@
 #ifndef UTIL_BPF_SKEL_BRANCH_EMU_BRANCHES_H
 #define UTIL_BPF_SKEL_BRANCH_EMU_BRANCHES_H
 
-#include "branch_emu_memory.h"
+#include "branch_emu_code.h"
 
 /*
  * Called on coming back to emu->loop_ip. If a whole lap has changed nothing,
@@ -65,7 +65,7 @@ static __always_inline void emu_drop_false_edge(struct emu *emu, __u32 depth)
 		&emu->record.branches[BOUNDED(emu->room, BRANCH_MAX_DEPTH)];
 	__u8 end = emu->end;
 
-	if (!emu->last_from || emu->ip != emu->last_to || emu_is_code(emu, emu->ip)) {
+	if (!emu->last_from || emu->ip != emu->last_to || emu_code_vma(emu, emu->ip)) {
 		emu->end = end;
 		return;
 	}

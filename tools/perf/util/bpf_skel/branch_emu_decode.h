@@ -3,33 +3,17 @@
 #ifndef UTIL_BPF_SKEL_BRANCH_EMU_DECODE_H
 #define UTIL_BPF_SKEL_BRANCH_EMU_DECODE_H
 
-#include "branch_emu_memory.h"
-
-/* A REX prefix, with what VEX and EVEX add to it. */
-#define EMU_REX_B		0x01
-#define EMU_REX_X		0x02
-#define EMU_REX_R		0x04
-#define EMU_REX_W		0x08
-#define EMU_REX_PRESENT		0x40
-#define EMU_REX_FIELDS_SHIFT	8	/* vvvv and bit 4 of reg and rm, as emu_insn.fields */
+#include "branch_emu_code.h"
 
 #define EMU_SEGMENT_FS		0x64
 #define EMU_SEGMENT_GS		0x65
 #define EMU_MAX_PREFIXES	8
-
-enum emu_simd_prefix { EMU_PP_NONE, EMU_PP_66, EMU_PP_F3, EMU_PP_F2 };
-enum emu_map { EMU_MAP_BASE, EMU_MAP_0F, EMU_MAP_0F38, EMU_MAP_0F3A };
 
 #define EMU_FIXED_FIELDS						\
 	((__u64)EMU_RAX << EMU_FIELD_RAX | (__u64)EMU_RCX << EMU_FIELD_RCX |	\
 	 (__u64)EMU_RDX << EMU_FIELD_RDX | (__u64)EMU_IMM << EMU_FIELD_IMM |	\
 	 (__u64)EMU_MEM << EMU_FIELD_MEM | (__u64)EMU_ONE << EMU_FIELD_ONE |	\
 	 (__u64)EMU_SINK << EMU_FIELD_SINK)
-
-static __always_inline const __u8 *emu_code(struct emu *emu)
-{
-	return emu->windows[emu_window_slot(emu->ip)].bytes + BOUNDED(emu->ip, EMU_WINDOW_SIZE);
-}
 
 /* Reads 8 bytes from within the instruction. */
 static __always_inline __u64 emu_code_at(const __u8 *code, __u64 offset)

@@ -392,10 +392,9 @@ EMU_FUNC emu_leave(struct emu *emu)
 	return 0;
 }
 
-static __always_inline int emu_integer(struct emu *emu, const struct emu_form *form)
+/* The families up to EMU_BEXTR, which need nothing but their operands. */
+static __always_inline int emu_compute(struct emu *emu, __u64 op)
 {
-	__u64 op = form->op;
-
 	if (op <= EMU_SAR)
 		return emu_shift(emu);
 	if (op <= EMU_ROR)
@@ -414,8 +413,15 @@ static __always_inline int emu_integer(struct emu *emu, const struct emu_form *f
 		return emu_arithmetic(emu);
 	if (op >= EMU_BSF && op <= EMU_POPCNT)
 		return emu_count_bits(emu);
+	return emu_bit_field(emu);
+}
+
+static __always_inline int emu_integer(struct emu *emu, const struct emu_form *form)
+{
+	__u64 op = form->op;
+
 	if (op <= EMU_BEXTR)
-		return emu_bit_field(emu);
+		return emu_compute(emu, op);
 	if (op <= EMU_CMPXCHG)
 		return emu_exchange(emu);
 	if (op == EMU_LEAVE)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The emulator's view of the target's memory. It is copied on first use in each
+ * The emulator's view of the target's data. It is copied on first use in each
  * burst, and only from mappings that the kernel says are ordinary memory.
  */
 #ifndef UTIL_BPF_SKEL_BRANCH_EMU_MEMORY_H
@@ -9,7 +9,6 @@
 #include "branch_emu_state.h"
 
 #define EMU_PAGE_SIZE		4096
-#define EMU_LINE_PROBES		6
 
 static __always_inline struct emu_region *emu_region(struct emu *emu, __u64 number)
 {
@@ -21,14 +20,20 @@ static __always_inline struct emu_line *emu_line(struct emu *emu, __u64 number)
 	return &emu->lines[BOUNDED(number, EMU_NR_LINES)];
 }
 
-static __always_inline __u64 emu_line_slot(__u64 addr, __u64 probe)
+static __always_inline __u8 *emu_line_hint(struct emu *emu, __u64 addr)
 {
-	return BOUNDED((addr / EMU_LINE_SIZE ^ addr >> 17) + probe * 97, EMU_NR_LINE_SLOTS);
+	return &emu->line_hints[BOUNDED(addr / EMU_LINE_SIZE ^ addr >> 16, EMU_NR_LINE_HINTS)];
 }
 
-static __always_inline __u64 emu_window_slot(__u64 addr)
+static __always_inline __u64 emu_line_region(const struct emu_line *line)
 {
-	return BOUNDED(addr / EMU_WINDOW_SIZE ^ addr >> 13, EMU_NR_WINDOWS);
+	return line->tag >> EMU_LINE_REGION_SHIFT & (EMU_NR_REGIONS - 1);
+}
+
+/* Where addr is in emu.data and emu.data_unknown, given its line. */
+static __always_inline __u64 emu_data_at(__u64 number, __u64 addr)
+{
+	return BOUNDED(number * EMU_LINE_SIZE + addr % EMU_LINE_SIZE, EMU_NR_LINES * EMU_LINE_SIZE);
 }
 
 /*
@@ -115,7 +120,7 @@ static __always_inline int emu_find_region(struct emu *emu, __u64 addr)
 
 static __always_inline void emu_fill_unknown(struct emu *emu, __u64 number, __u64 unknown)
 {
-	emu_word *words = (emu_word *)emu->line_unknown[BOUNDED(number, EMU_NR_LINES)];
+	emu_word *words = (emu_word *)&emu->data_unknown[emu_data_at(number, 0)];
 	struct emu_line *line = emu_line(emu, number);
 
 	for (__u32 i = 0; i < EMU_LINE_SIZE / 8; i++)
@@ -125,66 +130,86 @@ static __always_inline void emu_fill_unknown(struct emu *emu, __u64 number, __u6
 	line->store_base = EMU_NOWHERE;
 }
 
-/*
- * Returns the number of the line that holds addr, or else -1 less the slot
- * where it belongs. Slots are never cleared: one counts only while a line of
- * this burst points back at it.
- */
-static __always_inline int emu_search_lines(struct emu *emu, __u64 addr)
+/* Returns the number of the line that holds addr, or -1. */
+EMU_FUNC emu_search_lines(struct emu *emu, __u64 addr)
 {
-	for (__u32 probe = 0; probe < EMU_LINE_PROBES; probe++) {
-		__u64 slot = emu_line_slot(addr, probe), number = emu->line_slots[slot];
-		const struct emu_line *line = emu_line(emu, number);
-
-		if (number >= emu->nr_lines || line->slot != slot)
-			return -1 - slot;
-		if ((line->tag ^ addr) < EMU_LINE_SIZE)
-			return number;
+	for (__u32 i = 0; emu && i < EMU_NR_LINES && i < emu->nr_lines; i++) {
+		if ((emu->lines[i].tag ^ addr) < EMU_LINE_SIZE)
+			return i;
 	}
-	return -1 - EMU_NR_LINE_SLOTS;
+	return -1;
+}
+
+/* The same, but it searches only if another line of this burst has taken the hint. */
+static __always_inline int emu_find_line(struct emu *emu, __u64 addr)
+{
+	__u8 *hint = emu_line_hint(emu, addr);
+	__u64 tag = emu->lines[*hint].tag;
+	int number = *hint;
+
+	if ((__u32)number >= emu->nr_lines || emu_line_hint(emu, tag) != hint)
+		return -1;
+	if (EMU_RARELY((tag ^ addr) >= EMU_LINE_SIZE)) {
+		number = emu_search_lines(emu, addr);
+		if (number >= 0)
+			*hint = number;
+	}
+	return number;
 }
 
 /* Returns the number of the line that holds addr, or -1 with emu->end set. */
-EMU_FUNC emu_get_line(struct emu *emu, __u64 addr)
+static __always_inline int __emu_get_line(struct emu *emu, __u64 addr)
 {
-	__u64 slot, number, vm_flags;
 	struct emu_line *line;
-	int found, region;
+	int number, region;
+	__u64 vm_flags;
 
-	if (!emu)
-		return -1;
-	found = emu_search_lines(emu, addr);
-	if (found >= 0)
-		return found;
-	slot = -1 - found;
-	number = emu->nr_lines;
-	if (slot >= EMU_NR_LINE_SLOTS || number >= EMU_NR_LINES)
+	number = emu_find_line(emu, addr);
+	if (number >= 0)
+		return number;
+	if (EMU_RARELY(emu->nr_lines >= EMU_NR_LINES))
 		return -emu_end(emu, BRANCH_END_BUDGET);
 
 	region = emu_find_region(emu, addr);
-	if (region < 0)
+	if (EMU_RARELY(region < 0))
 		return -1;
 	vm_flags = emu_region(emu, region)->vma.flags;
-	if (!(vm_flags & BRANCH_VM_READ))
+	if (EMU_RARELY(!(vm_flags & BRANCH_VM_READ)))
 		return -emu_end(emu, BRANCH_END_FAULT);
 
+	addr &= -EMU_LINE_SIZE;
+	number = emu->nr_lines++;
+	*emu_line_hint(emu, addr) = number;
 	line = emu_line(emu, number);
-	line->tag = addr & -EMU_LINE_SIZE;
-	line->load_base = line->tag;
-	line->store_base = EMU_NOWHERE;
-	line->slot = slot;
-	line->region = region;
-	emu->line_slots[BOUNDED(slot, EMU_NR_LINE_SLOTS)] = number;
-	emu->nr_lines++;
+	line->tag = addr | (__u64)region << EMU_LINE_REGION_SHIFT;
+	line->load_base = addr;
+	/* Most memory needs none of the checks in emu_allow_stores(). */
+	if ((vm_flags & (BRANCH_VM_WRITE | BRANCH_VM_EXEC | BRANCH_VM_SHARED | BRANCH_VM_DEVICE)) ==
+	    BRANCH_VM_WRITE) {
+		line->tag |= EMU_LINE_WRITABLE;
+		line->store_base = addr;
+	}
 	/* Reading a device can have side effects. A page that is not resident fails to read. */
-	if ((vm_flags & BRANCH_VM_DEVICE) || emu_host_read(line->bytes, EMU_LINE_SIZE, line->tag))
+	if (EMU_RARELY((vm_flags & BRANCH_VM_DEVICE) ||
+		       emu_host_read(&emu->data[emu_data_at(number, 0)], EMU_LINE_SIZE, addr)))
 		emu_fill_unknown(emu, number, EMU_UNKNOWN);
 	return number;
 }
 
-static __always_inline bool emu_has_window(const struct emu *emu, __u64 addr)
+EMU_FUNC emu_get_line(struct emu *emu, __u64 addr)
 {
-	return emu->window_tags[emu_window_slot(addr)] == (addr & -EMU_WINDOW_SIZE);
+	return emu ? __emu_get_line(emu, addr) : -1;
+}
+
+/* Returns 1 if a window has any code from the line at addr. */
+EMU_FUNC emu_has_code(struct emu *emu, __u64 addr)
+{
+	addr |= EMU_LINE_SIZE - 1;
+	for (__u32 i = 0; emu && i < EMU_NR_WINDOWS && i < emu->nr_windows; i++) {
+		if (addr - emu->window_starts[i] < EMU_WINDOW_SIZE + EMU_LINE_SIZE - 1)
+			return 1;
+	}
+	return 0;
 }
 
 /* Decides, on the first store to a line, whether the burst can go on. */
@@ -196,7 +221,7 @@ EMU_FUNC emu_allow_stores(struct emu *emu, __u64 number)
 	if (!emu)
 		return 1;
 	line = emu_line(emu, number);
-	region = emu_region(emu, line->region);
+	region = emu_region(emu, emu_line_region(line));
 	if (!(region->vma.flags & BRANCH_VM_WRITE))
 		return emu_end(emu, BRANCH_END_FAULT);
 	if (region->vma.flags & BRANCH_VM_DEVICE)
@@ -204,17 +229,16 @@ EMU_FUNC emu_allow_stores(struct emu *emu, __u64 number)
 
 	if (region->vma.flags & BRANCH_VM_EXEC) {
 		emu->wrote_code = true;
-		if (emu_has_window(emu, line->tag) ||
-		    emu_has_window(emu, line->tag - EMU_LINE_SIZE))
+		if (emu_has_code(emu, line->tag))
 			return emu_end(emu, BRANCH_END_REWRITE);
 	}
 	if ((region->vma.flags & BRANCH_VM_SHARED) && !region->written) {
 		region->written = true;
 		emu->wrote_shared = true;
-		if (emu_check_aliases(emu, line->region))
+		if (emu_check_aliases(emu, emu_line_region(line)))
 			return 1;
 	}
-	line->tag |= EMU_LINE_WRITTEN;
+	line->tag |= EMU_LINE_WRITABLE;
 	line->store_base = line->load_base;
 	return 0;
 }
@@ -222,9 +246,9 @@ EMU_FUNC emu_allow_stores(struct emu *emu, __u64 number)
 /* Loads the bytes from addr to the end of its line, up to 8, into emu->regs[EMU_MEM]. */
 static __always_inline int emu_load_part(struct emu *emu, __u64 addr)
 {
-	__u64 offset = BOUNDED(addr, EMU_LINE_SIZE);
 	struct emu_value *value;
 	struct emu_line *line;
+	__u64 at;
 	int number;
 
 	number = emu_get_line(emu, addr);
@@ -232,15 +256,15 @@ static __always_inline int emu_load_part(struct emu *emu, __u64 addr)
 		return 1;
 	line = emu_line(emu, number);
 	value = &emu->regs[EMU_MEM];
-	value->bits = emu_peek(line->bytes + offset);
+	at = emu_data_at(number, addr);
+	value->bits = emu_peek(&emu->data[at]);
 	value->unknown = 0;
 	if (line->tag & EMU_LINE_PARTIAL)
-		value->unknown =
-			emu_peek(emu->line_unknown[BOUNDED(number, EMU_NR_LINES)] + offset);
+		value->unknown = emu_peek(&emu->data_unknown[at]);
 
 	/* An atomic instruction marks the very word that others are expected to write. */
-	if (emu->prefixes.lock &&
-	    (emu->threaded || (emu_region(emu, line->region)->vma.flags & BRANCH_VM_SHARED)))
+	if (emu->prefixes.lock && (emu->threaded ||
+	    (emu_region(emu, emu_line_region(line))->vma.flags & BRANCH_VM_SHARED)))
 		value->unknown = EMU_UNKNOWN;
 	return 0;
 }
@@ -267,7 +291,7 @@ EMU_FUNC emu_load(struct emu *emu, __u64 addr, __u64 size)
 /* Stores 1 to 8 bytes, all in one line. */
 EMU_FUNC emu_store_part(struct emu *emu, __u64 addr, __u64 size, __u64 bits, __u64 unknown)
 {
-	__u64 offset = BOUNDED(addr, EMU_LINE_SIZE), mask = emu_mask(size);
+	__u64 at, mask = emu_mask(size);
 	struct emu_line *line;
 	int number;
 
@@ -277,15 +301,16 @@ EMU_FUNC emu_store_part(struct emu *emu, __u64 addr, __u64 size, __u64 bits, __u
 	if (number < 0)
 		return 1;
 	line = emu_line(emu, number);
-	if (!(line->tag & EMU_LINE_WRITTEN) && emu_allow_stores(emu, number))
+	if (!(line->tag & EMU_LINE_WRITABLE) && emu_allow_stores(emu, number))
 		return 1;
 
-	emu->changed |= ((emu_peek(line->bytes + offset) ^ bits) | unknown) & mask;
-	emu_poke(line->bytes + offset, bits, mask);
+	at = emu_data_at(number, addr);
+	emu->changed |= ((emu_peek(&emu->data[at]) ^ bits) | unknown) & mask;
+	emu_poke(&emu->data[at], bits, mask);
 	if ((unknown & mask) && !(line->tag & EMU_LINE_PARTIAL))
 		emu_fill_unknown(emu, number, 0);
 	if (line->tag & EMU_LINE_PARTIAL)
-		emu_poke(emu->line_unknown[BOUNDED(number, EMU_NR_LINES)] + offset, unknown, mask);
+		emu_poke(&emu->data_unknown[at], unknown, mask);
 	return 0;
 }
 
@@ -301,92 +326,23 @@ static __always_inline int emu_store(struct emu *emu, __u64 addr, __u64 size,
 			      value.unknown >> shift);
 }
 
-/*
- * Returns 1 if addr is in ordinary executable memory. That leaves out the
- * kernel's probe trampolines, which it maps as devices.
- */
-static __always_inline int emu_is_code(struct emu *emu, __u64 addr)
-{
-	int region = emu_find_region(emu, addr);
-
-	return region >= 0 && (emu_region(emu, region)->vma.flags &
-			       (BRANCH_VM_EXEC | BRANCH_VM_DEVICE)) == BRANCH_VM_EXEC;
-}
-
-/* Returns 1 if this burst has stored to the line at addr. */
-EMU_FUNC emu_is_written(struct emu *emu, __u64 addr)
-{
-	int number;
-
-	if (!emu)
-		return 1;
-	number = emu_search_lines(emu, addr);
-	return number >= 0 && (emu_line(emu, number)->tag & EMU_LINE_WRITTEN);
-}
-
-_Static_assert(EMU_WINDOW_SIZE == EMU_LINE_SIZE, "stores to code are found a line at a time");
-
-/* Copies the code around emu->ip into its window. */
-EMU_FUNC emu_fetch(struct emu *emu)
-{
-	__u64 start, next, slot, size = EMU_WINDOW_SIZE + EMU_MAX_LENGTH + 1;
-	struct emu_window *window;
-
-	if (!emu)
-		return 1;
-	start = emu->ip & -EMU_WINDOW_SIZE;
-	next = start + EMU_WINDOW_SIZE;
-	emu->end = BRANCH_END_CODE;
-	emu->code_size = 0;
-	if (!emu_is_code(emu, start))
-		return 1;
-	if (emu->wrote_code && (emu_is_written(emu, start) || emu_is_written(emu, next)))
-		return emu_end(emu, BRANCH_END_REWRITE);
-
-	slot = emu_window_slot(start);
-	window = &emu->windows[slot];
-	window->valid = size;
-	if ((next % EMU_PAGE_SIZE == 0 && !emu_is_code(emu, next)) ||
-	    emu_host_read(window->bytes, size, start)) {
-		window->valid = EMU_WINDOW_SIZE;
-		if (next % EMU_PAGE_SIZE || emu_host_read(window->bytes, EMU_WINDOW_SIZE, start))
-			return emu_end(emu, BRANCH_END_CODE);
-	}
-#ifdef emu_host_patch
-	emu_host_patch(window->bytes, start, size);
-#endif
-	emu->window_tags[slot] = start;
-	return 0;
-}
-
 EMU_FUNC emu_forget_data(struct emu *emu)
 {
 	if (!emu)
 		return 1;
-	/* At the very first burst, line 0 is where every slot points. */
+	/* At the very first burst, line 0 is where every hint points. */
 	for (__u32 i = 0; i < EMU_NR_LINES && i <= emu->nr_lines; i++) {
 		emu->lines[i].load_base = EMU_NOWHERE;
 		emu->lines[i].store_base = EMU_NOWHERE;
 	}
 	emu->nr_lines = 0;
-	return 0;
-}
-
-EMU_FUNC emu_forget_code(struct emu *emu)
-{
-	if (!emu)
-		return 1;
-	/* No window has an odd tag. */
-	for (__u32 slot = 0; slot < EMU_NR_WINDOWS; slot++)
-		emu->window_tags[slot] = 1;
-	emu->code_size = 0;
-	emu->wrote_code = false;
 
 	/* Mappings are kept from burst to burst while the process changes none. */
 	if (!emu_host_same_vmas(&emu->version) || emu->wrote_shared ||
 	    emu->nr_regions > EMU_NR_REGIONS * 5 / 8)
 		emu->nr_regions = 0;
 	emu->wrote_shared = false;
+	emu->wrote_code = false;
 	return 0;
 }
 

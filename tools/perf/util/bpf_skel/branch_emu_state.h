@@ -9,14 +9,14 @@
  *   emu_host_find_vma(search, addr)    as branch_vma_find()
  *   emu_host_inode(vma)                as branch_vma_inode()
  *   emu_host_same_vmas(version)        as branch_vma_unchanged()
- *   emu_host_patch(bytes, addr, size)  optional: takes breakpoints out of copied code
+ *   emu_host_patch(emu, window, addr)  optional: takes breakpoints out of copied code
  *
  * An EMU_FUNC is a global function in BPF. The verifier checks it once, apart
  * from its callers, and so insists that it tests its pointer for NULL. It
  * returns nonzero when the burst has ended, unless it says otherwise.
  *
  * The verifier allows 8 frames. The emulator takes 6, by way of emu_round(),
- * emu_general_step(), a family, emu_load(), emu_get_line() and emu_add_region().
+ * a step or shortcuts, a family, emu_load(), emu_get_line() and emu_add_region().
  */
 #ifndef UTIL_BPF_SKEL_BRANCH_EMU_STATE_H
 #define UTIL_BPF_SKEL_BRANCH_EMU_STATE_H
@@ -32,18 +32,21 @@
 #else
 #define EMU_FUNC		static int
 #define EMU_RARELY(condition)	(condition)
+#define barrier_var(variable)	((void)(variable))
 #define BOUNDED(index, limit)	((index) & ((limit) - 1))
 #endif
 
 #define EMU_UNKNOWN		(~0ULL)
 /* Far from any address that a program can use. */
-#define EMU_NOWHERE		(1ULL << 63)
+#define EMU_NOWHERE		0xa5c3a5c3a5c3a500ULL
 
-#define EMU_LINE_SIZE		128ULL
+#define EMU_CACHE_LINE		64
 #define EMU_NR_LINES		256
-#define EMU_NR_LINE_SLOTS	1024
-#define EMU_WINDOW_SIZE		128ULL
+#define EMU_NR_LINE_HINTS	512
+#define EMU_WINDOW_SIZE		256ULL
+#define EMU_WINDOW_ALIGN	64ULL
 #define EMU_NR_WINDOWS		64
+#define EMU_NR_WINDOW_HINTS	512
 #define EMU_MAX_LENGTH		15
 #define EMU_NR_REGIONS		32
 #define EMU_NR_REGION_HINTS	256
@@ -55,27 +58,20 @@ struct emu_value {
 	__u64 unknown;
 };
 
-/* The low bits of a line's tag. */
-#define EMU_LINE_WRITTEN	1ULL
-#define EMU_LINE_PARTIAL	2ULL	/* some bits are unknown: see emu.line_unknown */
+/* The low bits of a line's tag. The mapping's number is above them. */
+#define EMU_LINE_WRITABLE	1ULL	/* in executable memory, also written */
+#define EMU_LINE_PARTIAL	2ULL	/* some bits are unknown: see emu.data_unknown */
+#define EMU_LINE_REGION_SHIFT	2
 
-/* A private copy of some of the target's data. Stores go only here. */
+_Static_assert(EMU_NR_REGIONS << EMU_LINE_REGION_SHIFT <= EMU_LINE_SIZE, "it fits in the tag");
+
+/* Says what a line of emu.data is a copy of. */
 struct emu_line {
 	/* Its address while a plain load, or a plain store, may use it. Else EMU_NOWHERE. */
 	__u64 load_base;
 	__u64 store_base;
 	__u64 tag;
-	__u16 slot;
-	__u8 region;
-	__u8 reserved[5];
-	/* The slack lets a 64-bit access start at any byte. */
-	__u8 bytes[EMU_LINE_SIZE + 8];
-};
-
-/* A copy of some code, with the tail of an instruction that runs off its end. */
-struct emu_window {
-	__u64 valid;
-	__u8 bytes[EMU_WINDOW_SIZE + 40];
+	__u64 reserved;
 };
 
 struct emu_region {
@@ -128,15 +124,18 @@ struct emu_lazy_flags {
 	bool pending;
 };
 
+/*
+ * Little of this is still in the CPU's caches at the next sample. So what most
+ * bursts use lies together at the start, and each array fills from its first item.
+ */
 struct emu {
 	struct emu_value regs[EMU_NR_REGS];
 	__u64 ip;
-	/* Shortcuts may run from code_start for code_size bytes, at ip + code_bias in windows. */
-	__u64 code_start;
-	__u64 code_size;
+	/* ip is at code[at]. While shortcuts run, ip is stale and is at + code_bias. */
 	__u64 code_bias;
-	struct emu_lazy_flags lazy;
+	__u16 at;
 	bool tainted;		/* a general register is partly unknown */
+	struct emu_lazy_flags lazy;
 	__u64 last_from;	/* the latest taken branch, or 0 */
 	__u64 last_to;
 	__u8 flags;		/* CF, ZF, SF and OF */
@@ -155,7 +154,9 @@ struct emu {
 	__u32 types;		/* a bit for each PERF_BR_* to record */
 	__u32 room;		/* entries left; they fill from the last to the first */
 	__u32 taken;
+	__s32 budget;		/* steps left */
 	__u32 nr_lines;
+	__u32 nr_windows;	/* ever fetched in this burst; the oldest are reused */
 	__u32 nr_regions;
 	__u32 live_vectors;	/* the rest are unknown, whatever they hold */
 
@@ -164,17 +165,22 @@ struct emu {
 	__u64 loop_state;
 	__u64 changed;
 
-	__u64 window_tags[EMU_NR_WINDOWS];
-	__u8 line_slots[EMU_NR_LINE_SLOTS];
+	/* By a hash of an address, the item that last had it. They are never cleared. */
+	__u8 window_hints[EMU_NR_WINDOW_HINTS];
+	__u8 line_hints[EMU_NR_LINE_HINTS];
 	__u8 region_hints[EMU_NR_REGION_HINTS];
 	struct branch_vma_version version;
+	__u64 window_starts[EMU_NR_WINDOWS];
 	struct emu_region regions[EMU_NR_REGIONS];
+	struct emu_line lines[EMU_NR_LINES];
 	struct branch_vma_search search;
 	struct branch_record record;
-	struct emu_window windows[EMU_NR_WINDOWS];
-	struct emu_line lines[EMU_NR_LINES];
+
+	/* Copies of the target's code, a window each, and of its data. Stores go only here. */
+	__u8 code[EMU_NR_WINDOWS * EMU_WINDOW_SIZE] __attribute__((aligned(EMU_CACHE_LINE)));
+	__u8 data[EMU_NR_LINES * EMU_LINE_SIZE];
+	__u8 data_unknown[EMU_NR_LINES * EMU_LINE_SIZE];
 	struct emu_vector vectors[EMU_NR_VECTOR_SLOTS];
-	__u8 line_unknown[EMU_NR_LINES][EMU_LINE_SIZE + 8];
 };
 
 /* x86 reads these at any address, and so does BPF on x86. */
@@ -185,9 +191,35 @@ static __always_inline __u64 emu_peek(const __u8 *bytes)
 	return *(const emu_word *)bytes;
 }
 
+static __always_inline __u16 emu_peek16(const __u8 *bytes)
+{
+	return *(const __u16 __attribute__((may_alias)) *)bytes;
+}
+
 static __always_inline void emu_poke(__u8 *bytes, __u64 bits, __u64 mask)
 {
 	*(emu_word *)bytes = (emu_peek(bytes) & ~mask) | (bits & mask);
+}
+
+/*
+ * Reads memory into the CPU's caches, 8 lines at a time; BPF has no prefetch.
+ * Misses overlap here, while on first use each would wait for the one before.
+ */
+static __always_inline void emu_warm(const void *start, __u64 size)
+{
+	/* Unrolled, this would cost more to fetch than to run. */
+#ifdef __bpf__
+#pragma nounroll
+#endif
+	for (__u64 at = 0; at < size; at += 8 * EMU_CACHE_LINE) {
+		const volatile __u8 *bytes;
+
+		barrier_var(at);
+		bytes = start + at;
+		barrier_var(bytes);
+		for (int line = 0; line < 8; line++)
+			(void)bytes[line * EMU_CACHE_LINE];
+	}
 }
 
 static __always_inline int emu_end(struct emu *emu, enum branch_end why)
@@ -306,6 +338,15 @@ static __always_inline void emu_write(struct emu_value *reg, struct emu_value va
 	reg->unknown = (reg->unknown & keep) | (value.unknown & mask);
 }
 
+static __always_inline void emu_find_taint(struct emu *emu)
+{
+	__u64 unknown = 0;
+
+	for (__u32 number = 0; number < EMU_NR_GPRS; number++)
+		unknown |= emu->regs[number].unknown;
+	emu->tainted = unknown;
+}
+
 /* Sets ZF, SF and PF from a result, and CF and OF as given. */
 static __always_inline void emu_set_flags(struct emu *emu, const struct emu_form *form,
 					  struct emu_value result, __u64 carry_overflow)
@@ -328,16 +369,23 @@ static __always_inline void emu_set_some_flags(struct emu *emu, __u64 which, __u
 
 _Static_assert(EMU_CF == 1 && EMU_SF == 1 << (63 - 61) && EMU_OF == 1 << (63 - 60), "see below");
 
+/* CF, ZF, SF and OF, from the values in a struct emu_lazy_flags. */
+static __always_inline __u64 emu_flags_of(__u64 result, __u64 x, __u64 y)
+{
+	__u64 difference = x - y, differ = x ^ y;
+
+	return (difference ^ (differ & (difference ^ y))) >> 63 |
+	       ((differ & (difference ^ x)) >> 60 & EMU_OF) | (result >> 61 & EMU_SF) |
+	       (~emu_any(result) & EMU_ZF);
+}
+
 static __always_inline void emu_settle_flags(struct emu *emu)
 {
 	const struct emu_lazy_flags *lazy = &emu->lazy;
-	__u64 difference = lazy->x - lazy->y, differ = lazy->x ^ lazy->y;
 
 	if (!lazy->pending)
 		return;
-	emu->flags = (difference ^ (differ & (difference ^ lazy->y))) >> 63 |
-		     ((differ & (difference ^ lazy->x)) >> 60 & EMU_OF) |
-		     (lazy->result >> 61 & EMU_SF) | (~emu_any(lazy->result) & EMU_ZF);
+	emu->flags = emu_flags_of(lazy->result, lazy->x, lazy->y);
 	emu->parity = lazy->result >> lazy->shift;
 	emu->lazy.pending = false;
 }

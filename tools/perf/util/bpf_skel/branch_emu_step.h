@@ -22,7 +22,7 @@ static __always_inline int emu_decode(struct emu *emu, struct emu_decoded *insn)
 	__u64 rex, at, number;
 	const __u8 *code;
 
-	if ((!emu_has_window(emu, emu->ip) && emu_fetch(emu)) || emu_read_prefixes(emu))
+	if (emu_seek(emu, emu->ip) || emu_read_prefixes(emu))
 		return 1;
 	code = emu_code(emu);
 	rex = emu->insn.rex;
@@ -51,8 +51,7 @@ static __always_inline int emu_decode(struct emu *emu, struct emu_decoded *insn)
 	at += form->imm_size;
 	emu->regs[EMU_NEXT_IP].bits = emu->ip + at;
 
-	if (EMU_RARELY(emu->ip % EMU_WINDOW_SIZE + at >
-		       emu->windows[emu_window_slot(emu->ip)].valid))
+	if (EMU_RARELY(emu->at % EMU_WINDOW_SIZE + at > EMU_WINDOW_SIZE))
 		return emu_end(emu, BRANCH_END_CODE);
 	/* The CPU refuses these. */
 	if (at > EMU_MAX_LENGTH || (emu->prefixes.lock && !(form->traits & EMU_LOCKABLE)) ||
@@ -240,17 +239,6 @@ static __always_inline int emu_execute(struct emu *emu)
 		result = emu->result;
 	}
 	return emu_write_result(emu, &insn, result);
-}
-
-static __always_inline void emu_find_taint(struct emu *emu)
-{
-	__u64 unknown = 0;
-
-	for (__u32 number = 0; number < EMU_NR_GPRS; number++)
-		unknown |= emu->regs[number].unknown;
-	emu->tainted = unknown;
-	if (unknown)
-		emu->code_size = 0;
 }
 
 /* Runs one instruction. */

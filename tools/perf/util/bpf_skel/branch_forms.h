@@ -234,7 +234,18 @@ enum emu_space {
 	EMU_NR_SPACES = 8
 };
 
-/* map and prefix are numbered as VEX's mmmmm and pp. */
+/* A REX prefix, with what VEX and EVEX add to it. */
+#define EMU_REX_B		0x01
+#define EMU_REX_X		0x02
+#define EMU_REX_R		0x04
+#define EMU_REX_W		0x08
+#define EMU_REX_PRESENT		0x40
+#define EMU_REX_FIELDS_SHIFT	8	/* vvvv and bit 4 of reg and rm, as emu_insn.fields */
+
+/* These are numbered as VEX's mmmmm and pp. */
+enum emu_map { EMU_MAP_BASE, EMU_MAP_0F, EMU_MAP_0F38, EMU_MAP_0F3A, EMU_NR_MAPS };
+enum emu_simd_prefix { EMU_PP_NONE, EMU_PP_66, EMU_PP_F3, EMU_PP_F2, EMU_NR_PPS };
+
 #define EMU_KEY(space, map, prefix, wide, is_reg, opcode) \
 	((space) << 14 | (prefix) << 12 | (map) << 10 | (opcode) << 2 | (wide) << 1 | (is_reg))
 
@@ -245,44 +256,68 @@ enum emu_space {
 
 /* What a shortcut does. The order matters, as in enum emu_op. */
 enum emu_shortcut_op {
-	EMU_NO_SHORTCUT,
-	EMU_DO_JCC,
-	EMU_DO_MOV,
-	EMU_DO_ALU,
-	EMU_DO_PUSH,
+	/* These have an address. */
+	EMU_DO_LOAD,		/* a MOV from memory, to 32 bits or more */
+	EMU_DO_OPERAND,		/* loads EMU_MEM, then does emu_shortcut.op */
+	EMU_DO_STORE,
+	EMU_DO_LEA,		/* or a long NOP */
+	EMU_DO_SSE_MEMORY,
+
+	/* These have any register in the opcode. */
+	EMU_DO_POP,
+	EMU_DO_RET,
+	EMU_DO_PUSH_REG,
+
+	EMU_DO_MOV,		/* to a register of 32 bits or more */
+	EMU_DO_COMPARE,		/* CMP or TEST */
+	EMU_DO_ALU,		/* to a register of 32 bits or more */
 	EMU_DO_CALL,
 	EMU_DO_JMP,
+	EMU_DO_JCC,
+
+	/* The less common, of any size and to any destination. */
+	EMU_DO_ANY_MOV,
+	EMU_DO_ANY_ALU,
 	EMU_DO_SHIFT,
 	EMU_DO_CMOV,
 	EMU_DO_SETCC,
-	EMU_DO_IMUL,
-	EMU_DO_NOP,
+	EMU_DO_NOT,
+	EMU_DO_COUNT,		/* INC or DEC */
+	EMU_DO_COMPUTE,		/* to a register, as emu_compute() does the form numbered param */
+	EMU_DO_SSE,
+	EMU_NO_SHORTCUT,
+
+	/* These lead to another page of the index. */
+	EMU_DO_ESCAPE,		/* 0x0f */
+	EMU_DO_PREFIX,
+	EMU_NR_SHORTCUT_OPS = 32
 };
 
-/* param of EMU_DO_ALU, besides EMU_TERM_AND and EMU_TERM_XOR */
+/* param of an ALU shortcut, besides EMU_TERM_AND and EMU_TERM_XOR */
 #define EMU_DO_SUM		(1 << 4)
 #define EMU_DO_SUBTRACT		(1 << 5)
 
-/* What it does with memory first. */
-enum emu_shortcut_memory {
-	EMU_NO_MEMORY,
-	EMU_DO_POP,
-	EMU_DO_LOAD,
-	EMU_DO_STORE,		/* the whole of a MOV to memory */
-	EMU_DO_LEA,		/* the whole of a LEA, or of a long NOP */
+/* param of EMU_DO_SSE */
+enum emu_sse_op {
+	EMU_SSE_MOV,		/* with zeros after the bytes that it takes */
+	EMU_SSE_STORE,
+	EMU_SSE_CLEAR,		/* an XOR, if it is of a register with itself */
+	EMU_SSE_JOIN_32,	/* interleaves the low halves */
+	EMU_SSE_JOIN_64,
+	EMU_SSE_FROM_SCALAR,
 };
 
 /* A common form with at most one prefix besides REX, with all that can be worked out ahead. */
 struct emu_shortcut {
 	__u8 op;
-	__u8 memory;
 	__u8 length;		/* from the opcode on, without SIB and displacement */
-	__u8 has_modrm;
+	__u8 has_modrm;		/* if not, the opcode may name a register */
 	__u8 imm_shift;		/* sign-extends the immediate from the last 8 bytes */
 	__u8 dst, a, b;		/* enum emu_field */
 	__u8 shift;		/* the bits above the result */
 	__u8 sign_shift;	/* the bits that a MOV fills with the sign */
-	__u8 mem_size;
+	__u8 store_shift;	/* the bits above the memory operand */
+	__u8 last_offset;	/* the last in a line at which the memory operand fits */
 	__u8 high_bytes;	/* the bits of ModRM that, without REX, name AH to BH */
 	__u16 param;		/* see lookahead/shortcuts.c */
 	union {
@@ -292,20 +327,40 @@ struct emu_shortcut {
 	__u8 in_fs;		/* the address is in the FS segment */
 };
 
+/* Shortcuts name a register by its offset in emu.regs, which is its number shifted by this. */
+#define EMU_REG_SHIFT		4
+
+/* What the first byte of an instruction gives a shortcut. It is all zero but for REX. */
+struct emu_rex {
+	__u16 fields;		/* as from emu_read_fields(), shifted by EMU_REG_SHIFT */
+	__u8 length;
+	__u8 wide;		/* the offset of the shortcut for REX.W in its pair, or 0 */
+	__u8 r, x, b;		/* the offset of r8, or 0 */
+	__u8 reserved;
+};
+
 enum emu_shortcut_prefix { EMU_AFTER_NOTHING, EMU_AFTER_66, EMU_AFTER_F3, EMU_AFTER_FS };
 
-#define EMU_SHORTCUT_KEY(prefix, has_0f, opcode, wide, is_reg, reg) \
-	((prefix) << 14 | (has_0f) << 13 | (opcode) << 5 | (is_reg) << 4 | (wide) << 3 | (reg))
+/* The index goes by prefix, opcode, and the top 5 bits of the byte after that. */
+#define EMU_SHORTCUT_KEY(prefix, has_0f, opcode, modrm) \
+	((prefix) << 14 | (has_0f) << 13 | (opcode) << 5 | (modrm) >> 3)
 #define EMU_NR_SHORTCUT_KEYS	(1 << 16)
-#define EMU_NR_SHORTCUTS	2048
+#define EMU_NR_SHORTCUT_PAIRS	1024
+
+/* An item of the index has the op too, so that choosing need not wait for the shortcut. */
+#define EMU_SHORTCUT_ITEM(op, pair)	((pair) * EMU_NR_SHORTCUT_OPS + (op))
+
+/* The size of a line of emu.data. */
+#define EMU_LINE_SIZE		128ULL
 
 struct emu_table {
+	struct emu_rex rex[256];
 	struct emu_addressing addressing[256];
-	__u8 shortcut_prefixes[256];
-	struct emu_shortcut shortcuts[EMU_NR_SHORTCUTS];
+	/* Without REX.W and with it. Those with no other prefix come first. */
+	struct emu_shortcut shortcuts[EMU_NR_SHORTCUT_PAIRS][2];
 	__u16 shortcut_index[EMU_NR_SHORTCUT_KEYS];
 	struct emu_form forms[EMU_NR_FORMS];
 	__u16 index[EMU_NR_KEYS];
-};
+} __attribute__((aligned(64)));
 
 #endif /* UTIL_BPF_SKEL_BRANCH_FORMS_H */

@@ -76,53 +76,37 @@ struct {
 } patches SEC(".maps");
 
 struct emu;
-static __always_inline void snapshot_on_fetch(struct emu *emu, __u64 start);
-#define emu_host_patch(bytes, start, size) \
-	((void)(bytes), (void)(size), snapshot_on_fetch(emu, start))
+static __always_inline void snapshot_on_fetch(struct emu *emu, __u64 window, __u64 start);
+#define emu_host_patch snapshot_on_fetch
 #include "branch_burst.h"
 
-_Static_assert(BRANCH_PATCH_ALIGN == EMU_WINDOW_SIZE, "a patch serves one window of code");
+_Static_assert(BRANCH_PATCH_ALIGN == EMU_WINDOW_ALIGN, "a patch begins where a window can");
 
-/* The emulator has just found this mapping. Asking it again would take too deep a stack. */
-__noinline int snapshot_region(struct emu *emu, __u64 address)
+/* Takes our breakpoints out of the part of a window that is @at bytes in. */
+__noinline int snapshot_unpatch(struct emu *emu, __u64 window, __u64 at, __u64 file, __u64 offset)
 {
-	for (__u32 i = 0; emu && i < EMU_NR_REGIONS; i++) {
-		const struct branch_vma *vma = &emu->regions[i].vma;
+	struct branch_patch_key key = { file, offset + at };
+	const struct branch_patch *patch = bpf_map_lookup_elem(&patches, &key);
 
-		if (address - vma->start < vma->end - vma->start)
-			return i;
+	for (int i = 0; emu && patch && i < BRANCH_PATCH_WORDS && at < EMU_WINDOW_SIZE; i++) {
+		emu_poke(emu_window(emu, window) + BOUNDED(at, EMU_WINDOW_SIZE), patch->original[i],
+			 patch->mask[i]);
+		at += sizeof(__u64);
 	}
 	return 0;
 }
 
-/* Takes our breakpoints out of the window of code that was copied from @start. */
-__noinline int snapshot_unpatch(struct emu *emu, __u64 start)
+/* The emulator has just found this mapping. */
+static __always_inline void snapshot_on_fetch(struct emu *emu, __u64 window, __u64 start)
 {
-	const struct branch_patch *patch;
-	const struct branch_vma *vma;
-	struct branch_patch_key key;
+	const struct branch_vma *vma = &emu_region(emu, *emu_region_hint(emu, start))->vma;
+	__u64 file = branch_vma_file_key(vma);
 
-	if (!emu)
-		return 0;
-	vma = &emu_region(emu, snapshot_region(emu, start))->vma;
-	key.file = branch_vma_file_key(vma);
-	key.offset = start - vma->start + vma->pgoff * EMU_PAGE_SIZE;
-	patch = bpf_map_lookup_elem(&patches, &key);
-	if (patch) {
-		__u8 *bytes = emu->windows[emu_window_slot(start)].bytes;
-
-		for (int i = 0; i < BRANCH_PATCH_WORDS; i++)
-			emu_poke(bytes + i * sizeof(__u64), patch->original[i], patch->mask[i]);
-	}
-	return 0;
+	for (__u64 at = 0; file && at < EMU_WINDOW_SIZE; at += BRANCH_PATCH_ALIGN)
+		snapshot_unpatch(emu, window, at, file,
+				 start - vma->start + vma->pgoff * EMU_PAGE_SIZE);
 }
 
-static __always_inline void snapshot_on_fetch(struct emu *emu, __u64 start)
-{
-	snapshot_unpatch(emu, start);
-}
-
-/* Moves the burst into the hit, which keeps the time that the filter saw. */
 static __always_inline void snapshot_take_burst(struct branch_snapshot_hit *hit, struct emu *emu)
 {
 	emu->record.time = hit->record.time;

@@ -99,8 +99,8 @@ struct branch_snapshot_stage {
 /* From @address on, kernel code has this role. The bits that are shifted out are all ones. */
 #define BRANCH_ROLE_BOUND(address, role)	((address) << BRANCH_ROLE_BITS | (role))
 
-#define BRANCH_PATCH_ALIGN	128
-#define BRANCH_PATCH_WORDS	18
+#define BRANCH_PATCH_ALIGN	64
+#define BRANCH_PATCH_WORDS	10
 
 struct branch_patch_key {
 	__u64 file;		/* branch_vma_file_key() */
