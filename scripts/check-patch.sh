@@ -101,6 +101,21 @@ check_smaller()
 	refuses "$1/perf" snapshot --source soft Py_BytesMain -- /usr/bin/python3 -c pass
 }
 
+run_checkpatch()
+{
+	local ignore
+	# perf test wants a description where the SPDX line would be; the rest are rules for C.
+	local shell='^tools/perf/tests/shell/.*: WARNING:(SPDX_|LONG_LINE|REPEATED_WORD|TYPO_)'
+
+	ignore=$(grep -v '^#' "$top/scripts/checkpatch-ignore.txt" | paste -sd,)
+	# The MAINTAINERS entry is the sender's to add. In a patch, checkpatch takes prose about
+	# branches that fall through for a marker, and the name of a macro for a type.
+	ignore+=,FILE_PATH_CHANGES,PREFER_FALLTHROUGH,STORAGE_CLASS
+	(cd linux && scripts/checkpatch.pl --no-signoff --terse --showfile --show-types \
+		--ignore "$ignore" ../applied.patch) > checkpatch.log 2>&1 || true
+	! grep -vE "$shell|^total: " checkpatch.log || die "checkpatch objects to those lines."
+}
+
 mkdir -p "$work"
 cd "$work"
 [ "$(cat unpacked 2>/dev/null)" = "$source" ] || unpack
@@ -127,8 +142,6 @@ check_smaller no-bpf NO_LIBBPF=1
 refuses no-bpf/perf work -- true
 
 echo "  CHECK   checkpatch"
-(cd linux && scripts/checkpatch.pl --no-signoff --terse --show-types \
-	--ignore "$(grep -v "^#" "$top/scripts/checkpatch-ignore.txt" | paste -sd,)" \
-	--ignore FILE_PATH_CHANGES ../applied.patch)
+run_checkpatch
 rm -rf "$work"
 echo "The patch passes."
