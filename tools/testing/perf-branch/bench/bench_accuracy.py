@@ -5,12 +5,12 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Callable, Iterable
 
-from measure import row, run
-from optimise import LIBRARY, LLVM, build_library, exact_profile, sampled_profile
+from measure import PEER, row, run
+from optimise import (LIBRARY, LLVM, TRAINING_BURSTS, build_library, exact_profile, requests_for,
+                      sampled_profile)
 
 Burst = list[tuple[int, int]]
 Site = tuple[str, str]
-ARGUMENTS = [400000, 1, 0]
 
 
 def read_edges(profile: Path) -> dict[Site, Counter[str]]:
@@ -76,19 +76,30 @@ def try_corrections(exact: dict[Site, Counter[str]]) -> None:
         row(f"correction: {name}", f"{error:.1f} points, overlap {overlap:.2f}")
 
 
+def peer_profile(arguments: list[int]) -> Path:
+    run(["env", "OUT=peer.txt", PEER, "b", 499, 32, LIBRARY, *arguments])
+    return reweighed(([(int(entry.split("/")[0], 16), int(entry.split("/")[1], 16))
+                       for entry in line.split()[3:]]
+                      for line in Path("peer.txt").read_text().splitlines()), lambda burst: 1)
+
+
+def show(exact: dict[Site, Counter[str]], name: str, profile: Path) -> None:
+    error, covered, overlap = compare(exact, read_edges(profile))
+    row(f"probability error, {name}", f"{error:.1f} points", "at most 4", error <= 4)
+    row("  overlap of edges", f"{overlap:.2f}; {covered:.1f}% covered")
+
+
 def main() -> None:
     build_library()
-    exact = read_edges(exact_profile("exact", ARGUMENTS))
+    exact = read_edges(exact_profile("exact", [400000, 1, 0]))
     error, _, overlap = compare(exact, read_edges(exact_profile("other", [400000, 2, 0])))
     row("control: exact counts of another input", f"{error:.1f} points, overlap {overlap:.2f}")
-    settings: dict[str, list[str]] = {"defaults": [], "5000 Hz": ["-F", "5000"],
-                                      "depth 128": ["--depth", "128"]}
-    for name, options in settings.items():
-        ours = read_edges(sampled_profile("soft", ARGUMENTS, ["--source", "soft", *options]))
-        error, covered, overlap = compare(exact, ours)
-        row(f"probability error, {name}", f"{error:.1f} points",
-            "at most 4", error <= 4)
-        row(f"edge overlap, {name}", f"{overlap:.2f}; {covered:.1f}% covered")
+    for bursts, depth in ((1000, 32), (1000, 128), (TRAINING_BURSTS, 32), (TRAINING_BURSTS, 128)):
+        arguments = [requests_for(bursts), 1, 0]
+        show(exact, f"{bursts} bursts of {depth}",
+             sampled_profile("soft", arguments, ["--source", "soft", "--depth", depth]))
+        if PEER and depth == 32:
+            show(exact, f"the peer, {bursts} bursts of {depth}", peer_profile(arguments))
     try_corrections(exact)
 
 

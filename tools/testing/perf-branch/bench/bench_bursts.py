@@ -1,10 +1,7 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0-only
-"""What the software source costs its target, and how deep and how true its bursts are.
-
-PERF_BRANCH_PEER may name another look-ahead emulator to compare with. It is run as
-PEER b HZ DEPTH COMMAND..., and must print "emu us mean N".
-"""
+"""What the software source costs its target, and how deep and how true its bursts are."""
+import json
 import os
 import re
 import statistics
@@ -13,10 +10,10 @@ import time
 from pathlib import Path
 from typing import Sequence
 
-from measure import Run, compare, interleave, paired_ratio, row, run
+from measure import PEER, Run, change, compare, interleave, paired_ratio, pinned, row, run
 
 RATE = 499
-ROUNDS = int(os.environ.get("ROUNDS", 15))
+ROUNDS = int(os.environ.get("ROUNDS", 80))
 RECORD = ["perf", "branch", "record", "--source", "soft"]
 HERE = Path(__file__).resolve().parent
 
@@ -52,9 +49,8 @@ def number(pattern: str, text: str) -> float:
 
 def bursts(name: str, command: list[str]) -> None:
     jobs = {"ours": lambda: run([*RECORD, "--", *command])}
-    peer = os.environ.get("PERF_BRANCH_PEER")
-    if peer:
-        jobs["peer"] = lambda: run([peer, "b", RATE, 32, *command], keep_stdout=True)
+    if PEER:
+        jobs["peer"] = lambda: run([PEER, "b", RATE, 32, *command], keep_stdout=True)
     runs = interleave(jobs, 3)
     times = [number(r"([\d.]+) us each", one.stderr) for one in runs["ours"]]
     micros = statistics.median(times)
@@ -63,25 +59,52 @@ def bursts(name: str, command: list[str]) -> None:
 
     row(f"{name}: a burst", f"{micros:.1f} us, {share:.2f}% of its CPU", "at most 1%", share <= 1)
     row(f"{name}: bursts at full depth", f"{full:.1f}%", f"at least {depth}%", full >= depth)
-    if peer:
+    if PEER:
         theirs = [number(r"emu us mean ([\d.]+)", one.stdout) for one in runs["peer"]]
         ratio = paired_ratio(times, theirs)
         row(f"{name}: against the peer", f"{ratio:.2f} of {statistics.median(theirs):.1f} us",
             "at most 0.5", ratio <= 0.5)
+        # The peer's bursts are shorter: it stops at code that it has not decoded yet.
+        last = json.loads(run(["perf", "branch", "report", "--json", "--top", 1], True).stdout)
+        ours = last["branches"] / last["samples"]
+        peer = statistics.median(number(r"\| br ([\d.]+)", one.stdout) for one in runs["peer"])
+        row(f"{name}: the same for each branch", f"{ratio * peer / ours:.2f}",
+            f"{ours:.1f} and {peer:.1f} deep")
+
+
+class Repeater:
+    """Runs a command whenever asked, under one long recording whose start is not timed."""
+
+    def __init__(self, recorder: Sequence[object], command: Sequence[str]) -> None:
+        loop = 'while read -r; do "$@" > /dev/null < /dev/null || exit; echo; done'
+        words = [*recorder, *pinned(["bash", "-c", loop, "-", *command])]
+        self.child = subprocess.Popen([str(word) for word in words], bufsize=0,
+                                      stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self()
+
+    def __call__(self) -> float:
+        assert self.child.stdin and self.child.stdout
+        start = time.perf_counter()
+        self.child.stdin.write(b"\n")
+        if not self.child.stdout.readline():
+            raise SystemExit(f"{self.child.args!r} failed")
+        return time.perf_counter() - start
 
 
 def slowdown(name: str, command: list[str]) -> None:
-    """The target's own elapsed time, which leaves out the recorder's start."""
-    timed = ["bash", "-c", 'TIMEFORMAT="elapsed %R"; time "$@"', "-", *command]
-    runs = compare({"alone": timed, "control": timed, "recorded": [*RECORD, "--", *timed],
-                    "timer": ["perf", "record", "--no-bpf-event", "-N", "-F", RATE, "-e",
-                              "cpu-clock:u", "-o", "timer.data", "--", *timed]}, ROUNDS)
-    times = {key: [number(r"elapsed ([\d.]+)", one.stderr) for one in some]
-             for key, some in runs.items()}
-    ours, timer, control = (100 * (paired_ratio(times[key], times["alone"]) - 1)
-                            for key in ("recorded", "timer", "control"))
-    row(f"{name}: slowdown (timer alone {timer:+.1f}%, control {control:+.1f}%)", f"{ours:+.1f}%",
-        "at most 3%", ours <= 3)
+    """The machine's speed drifts within a second, so this takes many short runs in turn."""
+    recorders: dict[str, Sequence[object]] = {
+        "alone": [], "control": [], "recorded": [*RECORD, "-q", "--"],
+        "timer": ["perf", "record", "-q", "--no-bpf-event", "-B", "-N", "-F", RATE, "-e",
+                  "cpu-clock:u", "-o", "timer.data", "--"]}
+    jobs = {key: Repeater(recorder, command) for key, recorder in recorders.items()}
+    times = interleave(jobs, ROUNDS)
+    for job in jobs.values():
+        job.child.communicate()
+    row(f"{name}: slowdown", change(times["recorded"], times["alone"]), "at most 3%",
+        paired_ratio(times["recorded"], times["alone"]) <= 1.03)
+    row("  perf record's timer alone", change(times["timer"], times["alone"]))
+    row("  control", change(times["control"], times["alone"]))
 
 
 def memory(command: Sequence[str]) -> None:
@@ -127,7 +150,7 @@ def main() -> None:
     long_runs = programs(3)
     for name, command in long_runs.items():
         bursts(name, command)
-    for name, command in programs(0.5).items():
+    for name, command in programs(0.1).items():
         slowdown(name, command)
     memory(long_runs["cc1"])
     start_up()

@@ -6,17 +6,17 @@ import re
 import shutil
 from typing import Callable, Mapping, Sequence
 
-from measure import TOP, Run, interleave, paired_ratio, row, run
-from optimise import (HERE, LIBRARY, LLVM, bolt, build_library, exact_profile, sampled_profile,
-                      simulate)
+from measure import TOP, Run, change, interleave, paired_ratio, pinned, row, run
+from optimise import (HERE, LIBRARY, LLVM, TRAINING_BURSTS, bolt, build_library, exact_profile,
+                      requests_for, sampled_profile, simulate)
 
-ROUNDS = int(os.environ.get("ROUNDS", 40))
+ROUNDS = int(os.environ.get("ROUNDS", 150))
 
 
 def race(programs: Mapping[str, str], arguments: Sequence[object]) -> dict[str, list[Run]]:
     """Times the programs, the first of which is the base, and a copy of it as the control."""
     def job(program: str) -> Callable[[], Run]:
-        return lambda: run([program, *arguments], keep_stdout=True)
+        return lambda: run(pinned([program, *arguments]), keep_stdout=True)
 
     control = programs["base"] + ".copy"
     shutil.copy(programs["base"], control)
@@ -26,10 +26,12 @@ def race(programs: Mapping[str, str], arguments: Sequence[object]) -> dict[str, 
     return runs
 
 
-def gains(runs: Mapping[str, list[Run]]) -> dict[str, float]:
-    return {name: 100 * (paired_ratio([one.cpu for one in runs["base"]],
-                                      [one.cpu for one in some]) - 1)
-            for name, some in runs.items() if name != "base"}
+def show_gains(what: str, runs: Mapping[str, list[Run]]) -> dict[str, float]:
+    times = {name: [one.cpu for one in some] for name, some in runs.items()}
+    base = times.pop("base")
+    for name, some in times.items():
+        row(f"{what}, {name}", f"{change(base, some)} speed")
+    return {name: paired_ratio(base, some) - 1 for name, some in times.items()}
 
 
 def show_simulation(programs: Mapping[str, str], arguments: Sequence[object]) -> None:
@@ -40,14 +42,15 @@ def show_simulation(programs: Mapping[str, str], arguments: Sequence[object]) ->
 
 
 def bolt_gain() -> None:
-    training = [400000, 1, 0]
-    programs = {"base": LIBRARY, "instrumentation": bolt(exact_profile("exact", training)),
-                "perf branch": bolt(sampled_profile("soft", training, []))}
-    gain = gains(race(programs, [30000, 2, 0]))
-    for name, percent in gain.items():
-        row(f"BOLT on SQLite, {name}", f"{percent:+.1f}% speed")
-    share = 100 * gain["perf branch"] / gain["instrumentation"]
-    row("share of instrumentation's gain", f"{share:.0f}%", "at least 90%", share >= 90)
+    programs = {"base": LIBRARY, "instrumentation": bolt(exact_profile("exact", [400000, 1, 0]))}
+    for bursts in (1000, TRAINING_BURSTS):
+        programs[f"{bursts} bursts"] = bolt(sampled_profile(f"soft{bursts}",
+                                                            [requests_for(bursts), 1, 0], []))
+    gain = show_gains("BOLT on SQLite", race(programs, [20000, 2, 0]))
+    for name in list(programs)[2:]:
+        share = 100 * gain[name] / gain["instrumentation"]
+        row(f"share of instrumentation's gain, {name}", f"{share:.0f}%", "at least 90%",
+            share >= 90)
     show_simulation(programs, [5000, 2, 0])
 
 
@@ -57,12 +60,12 @@ def slow_requests() -> None:
     programs = {"base": LIBRARY,
                 "all samples": bolt(sampled_profile("all", training, ["-F", 2000])),
                 "slow requests": bolt(sampled_profile("slow", training, requests))}
-    runs = race(programs, [20000, 2, 20])
+    runs = race(programs, [10000, 2, 20])
     for name in list(runs)[1:]:
-        p50, p99 = (100 * (paired_ratio([int(one.stdout.split()[at]) for one in runs[name]],
-                                        [int(one.stdout.split()[at]) for one in runs["base"]]) - 1)
-                    for at in (1, 2))
-        row(f"latency with 2% slow requests, {name}", f"p50 {p50:+.1f}%, p99 {p99:+.1f}%")
+        for at, percentile in ((1, "p50"), (2, "p99")):
+            row(f"{percentile} with 2% slow requests, {name}",
+                change(*([int(one.stdout.split()[at]) for one in runs[key]]
+                         for key in (name, "base"))))
 
 
 def clang_gain() -> None:
@@ -80,8 +83,7 @@ def clang_gain() -> None:
          "--output=dump.prof"])
     run([*build, "-fprofile-sample-use=dump.prof", "-o", "dump.pgo"])
     programs = {"base": "./dump", "perf branch": "./dump.pgo"}
-    for name, percent in gains(race(programs, [45000, 30000])).items():
-        row(f"clang -fprofile-sample-use on libbpf, {name}", f"{percent:+.1f}% speed")
+    show_gains("clang -fprofile-sample-use on libbpf", race(programs, [45000, 30000]))
     show_simulation(programs, [45000, 30000])
 
 

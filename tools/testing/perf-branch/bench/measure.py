@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """What the benchmarks share: running commands in turn, and printing ratios."""
+import math
 import os
 import statistics
 import subprocess
@@ -11,6 +12,8 @@ from typing import Callable, Mapping, NamedTuple, Sequence, TypeVar
 
 TOP = Path(__file__).resolve().parents[4]
 WORKLOADS = TOP / "tools/perf/tests/branch/workloads"
+# Another look-ahead emulator to compare with: see performance.rst.
+PEER = os.environ.get("PERF_BRANCH_PEER")
 T = TypeVar("T")
 
 
@@ -68,6 +71,22 @@ def compare(commands: Mapping[str, Sequence[object]], rounds: int) -> dict[str, 
 def paired_ratio(ours: Sequence[float], peer: Sequence[float]) -> float:
     """The median of the ratios within each round, which slow drift does not move."""
     return statistics.median(a / b for a, b in zip(ours, peer))
+
+
+def margin(ours: Sequence[float], peer: Sequence[float]) -> float:
+    """Half the width of the 95% interval of paired_ratio(), from the ratios' order alone."""
+    ratios = sorted(a / b for a, b in zip(ours, peer))
+    low = max(0, int((len(ratios) - 1.96 * math.sqrt(len(ratios))) / 2))
+    return (ratios[-1 - low] - ratios[low]) / 2
+
+
+def change(ours: Sequence[float], peer: Sequence[float]) -> str:
+    return f"{100 * (paired_ratio(ours, peer) - 1):+.1f}% +-{100 * margin(ours, peer):.1f}"
+
+
+def pinned(command: Sequence[object]) -> list[object]:
+    """The command, held to one CPU, since CPUs of a virtual machine differ in speed."""
+    return ["taskset", "-c", max(os.sched_getaffinity(0)), *command]
 
 
 def row(what: str, figure: str, target: str = "", met: bool | None = None) -> None:

@@ -12,11 +12,18 @@ LLVM = Path(subprocess.check_output(["llvm-config-19", "--bindir"], text=True).s
 BOLT_FLAGS = ["-reorder-blocks=ext-tsp", "-reorder-functions=cdsort", "-split-functions",
               "-split-all-cold", "-icf=1"]
 LIBRARY = "./library"
+# The size of profile for which the targets were set: 14 seconds at the default rate.
+TRAINING_BURSTS = 7000
 
 
 def build_library() -> None:
     run(["cc", "-O2", "-no-pie", "-Wl,--emit-relocs", HERE / "library.c", "-l:libsqlite3.a",
          "-lm", "-o", LIBRARY])
+
+
+def requests_for(bursts: int) -> int:
+    """How many requests this machine serves while that many are taken at the default rate."""
+    return int(bursts / 499 * 100000 / run([LIBRARY, 100000, 1, 0]).user)
 
 
 def exact_profile(name: str, arguments: Sequence[object]) -> Path:
