@@ -1,8 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Looks for a separate debug file where gdb and perf keep them. */
+#include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
+#ifdef HAVE_ZLIB_SUPPORT
+#include <zlib.h>
+#endif
+#include <linux/compiler.h>
 #include <linux/kernel.h>
 #include "branch/profile/binary.h"
 #include "branch/profile/debug-file.h"
@@ -10,6 +16,29 @@
 
 #define DEBUG_ROOT	"/usr/lib/debug"
 
+#ifdef HAVE_ZLIB_SUPPORT
+static bool has_checksum(const char *path, u32 wanted)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	unsigned char block[BUFSIZ];
+	ssize_t size;
+	u32 crc = 0;
+
+	if (fd < 0)
+		return false;
+	while ((size = read(fd, block, sizeof(block))) > 0)
+		crc = crc32(crc, block, size);
+	close(fd);
+	return crc == wanted;
+}
+#else
+static bool has_checksum(const char *path __maybe_unused, u32 wanted __maybe_unused)
+{
+	return false;
+}
+#endif
+
+/* With no build id, the checksum in .gnu_debuglink tells whether the file is of this build. */
 static __printf(3, 4) bool try_path(const struct branch_image *image, char *path,
 				    const char *format, ...)
 {
@@ -19,8 +48,10 @@ static __printf(3, 4) bool try_path(const struct branch_image *image, char *path
 	va_start(args, format);
 	vscnprintf(path, PATH_MAX, format, args);
 	va_end(args);
-	return strcmp(path, image->path) != 0 && !branch_image__read_build_id(path, &found) &&
-	       branch_build_id__equal(&found, &image->build_id);
+	if (!strcmp(path, image->path) || branch_image__read_build_id(path, &found))
+		return false;
+	return image->build_id.size ? branch_build_id__equal(&found, &image->build_id) :
+				      has_checksum(path, image->debug_crc);
 }
 
 /* Tries the name in .gnu_debuglink around @root + @file. */
@@ -53,8 +84,12 @@ bool branch_binary__debug_file(struct branch_binary *binary, char path[PATH_MAX]
 	const struct branch_image *image = branch_binary__find_image(binary);
 	char id[SBUILD_ID_SIZE];
 
-	if (!image || !image->build_id.size || image->has_debug_info)
+	if (!image || image->has_debug_info)
 		return false;
+	if (!image->build_id.size)
+		return (symfs && try_link(image, path, symfs, binary->path)) ||
+		       try_link(image, path, "", binary->path) ||
+		       try_link(image, path, "", image->path);
 	build_id__sprintf(&image->build_id, id);
 	return (symfs && try_root(image, path, symfs, binary->path, id)) ||
 	       try_root(image, path, "", binary->path, id) ||

@@ -40,7 +40,6 @@ struct kallsyms {
 /* Has perf read the symbols, but not merge or demangle them. */
 static bool load_raw_symbols(struct map *map, struct branch_binary *binary)
 {
-	const struct branch_image *image = binary ? branch_binary__image(binary) : NULL;
 	struct symbol_conf saved = symbol_conf;
 	bool is_sound;
 
@@ -50,8 +49,7 @@ static bool load_raw_symbols(struct map *map, struct branch_binary *binary)
 	symbol__elf_init();
 	/* A stripped file has no functions, which is not the same as having no file. */
 	is_sound = !binary || branch_binary__load_symbols(binary, map, NULL);
-	/* With no build id to vouch for a debug file, only perf's own search will take one. */
-	if (!binary || (is_sound && image->debug_link && !image->build_id.size && !binary->damaged))
+	if (!binary)
 		dso__load(map__dso(map), map);
 	symbol_conf = saved;
 	return is_sound;

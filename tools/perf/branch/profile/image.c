@@ -103,10 +103,14 @@ static int read_segments(struct branch_image *image, struct elf_file *file)
 	return err;
 }
 
+/* A name, padded to 4 bytes, and then a checksum. */
 static void read_debug_link(struct branch_image *image, const Elf_Data *link)
 {
-	if (link && link->d_buf && !image->debug_link)
-		image->debug_link = strndup(link->d_buf, link->d_size);
+	if (!link || !link->d_buf || link->d_size <= sizeof(image->debug_crc) || image->debug_link)
+		return;
+	image->debug_link = strndup(link->d_buf, link->d_size - sizeof(image->debug_crc));
+	memcpy(&image->debug_crc, link->d_buf + link->d_size - sizeof(image->debug_crc),
+	       sizeof(image->debug_crc));
 }
 
 static int read_sections(struct branch_image *image, struct elf_file *file)

@@ -23,6 +23,7 @@ struct branch_image {
 	struct branch_segment *code;
 	u32 nr_code;
 	char *debug_link;		/* the name of its debug file, or NULL */
+	u32 debug_crc;			/* of that file */
 	bool has_debug_info;
 	bool has_relocations;		/* linked with --emit-relocs */
 

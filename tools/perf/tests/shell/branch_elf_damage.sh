@@ -89,6 +89,18 @@ a_debug_link_needs_no_build_id()
 	objcopy --strip-all --add-gnu-debuglink app.debug whole app
 	record --filter 'any(to in sym("leaf"))' -- ./app 40
 	expect_range "samples kept" "$(account kept)" 5
+	survives report --by function
+	expect_match ' leaf ' out
+
+	# Its checksum no longer matches.
+	spoil app.debug .symtab entsize 0
+	survives report --by function
+	expect_eq "rows of leaf" "$(grep -c ' leaf ' out || true)" 0
+	survives report --filter 'any(to in sym("leaf"))'
+
+	objcopy --strip-all --add-gnu-debuglink app.debug whole app
+	survives report --by function --filter 'branches > 0 || ip in sym("leaf")'
+	expect_match '^Warning: cannot read the symbols of .*/app.debug, ' err
 }
 
 random_damage()
