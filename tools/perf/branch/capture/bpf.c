@@ -12,6 +12,7 @@
 #include <linux/perf_event.h>
 #include <linux/zalloc.h>
 #include "branch/capture/account.h"
+#include "branch/capture/bpf-memory.h"
 #include "branch/capture/bpf.h"
 #include "branch/capture/requests.h"
 #include "branch/capture/splice.h"
@@ -24,7 +25,7 @@ struct branch_bpf {
 	struct branch_bpf_options options;
 	struct branch_sample_bpf *skel;
 	struct perf_buffer *buffer;
-	const struct branch_counters *counters;
+	struct branch_bpf_array counters;
 	int nr_cpus;
 	int take_err;
 	/* The ring aligns a record to 4 bytes only. */
@@ -83,20 +84,14 @@ static int prepare_programs(struct branch_bpf *bpf)
 	return bpf->options.programs & BRANCH_PROGRAM_SOFT ? prepare_emulator(bpf) : 0;
 }
 
-int branch_bpf__identify(struct branch_bpf *bpf, struct branch_identity *identity)
-{
-	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = identity, .ctx_size_in = sizeof(*identity));
-	int err = bpf_prog_test_run_opts(bpf_program__fd(bpf->skel->progs.branch_identify), &run);
-
-	return err ?: run.retval ? -ENOENT : 0;
-}
-
 /* The programs read the kernel's tree of mappings, so try them on one that is known. */
 static int check_mappings(struct branch_bpf *bpf)
 {
-	struct branch_identity identity = { .addr = (uintptr_t)bpf->counters + 1 };
+	u64 start = (uintptr_t)bpf->counters.values;
+	struct branch_identity identity = { .addr = start + 1 };
 
-	if (!branch_bpf__identify(bpf, &identity) && identity.start == (uintptr_t)bpf->counters)
+	if (!branch_bpf__identify(bpf->skel->progs.branch_identify, &identity) &&
+	    identity.start == start)
 		return 0;
 	pr_err("Error: BPF cannot read this kernel's tree of mappings.\n"
 	       "Linux 6.1 or later is needed, with kernel lockdown below 'confidentiality'.\n");
@@ -117,11 +112,6 @@ static enum bpf_perf_event_ret take_record(void *arg, int cpu __maybe_unused,
 	return LIBBPF_PERF_EVENT_CONT;
 }
 
-static size_t counters_size(const struct branch_bpf *bpf)
-{
-	return bpf->nr_cpus * sizeof(*bpf->counters);
-}
-
 /* Waking the recorder costs the target time, so do it only as a buffer fills. */
 struct perf_event_attr branch_bpf__buffer_attr(u32 wakeup_bytes)
 {
@@ -139,15 +129,11 @@ struct perf_event_attr branch_bpf__buffer_attr(u32 wakeup_bytes)
 static int map_buffers(struct branch_bpf *bpf)
 {
 	struct perf_event_attr attr = branch_bpf__buffer_attr(bpf->options.pages * page_size / 4);
-	void *counters = mmap(NULL, counters_size(bpf), PROT_READ, MAP_SHARED,
-			      bpf_map__fd(bpf->skel->maps.counters), 0);
 
-	if (counters != MAP_FAILED) {
-		bpf->counters = counters;
+	if (!branch_bpf_array__map(&bpf->counters, bpf->skel->obj, "counters", PROT_READ))
 		bpf->buffer = perf_buffer__new_raw(bpf_map__fd(bpf->skel->maps.records),
 						   bpf->options.pages, &attr, take_record, bpf,
 						   NULL);
-	}
 	if (bpf->buffer)
 		return 0;
 	pr_err("Error: cannot map the buffers for samples: %m.\n"
@@ -202,8 +188,7 @@ void branch_bpf__delete(struct branch_bpf *bpf)
 	if (!bpf)
 		return;
 	perf_buffer__free(bpf->buffer);
-	if (bpf->counters)
-		munmap((void *)bpf->counters, counters_size(bpf));
+	branch_bpf_array__unmap(&bpf->counters);
 	branch_sample_bpf__destroy(bpf->skel);
 	free(bpf);
 }
@@ -239,6 +224,8 @@ int branch_bpf__drain(struct branch_bpf *bpf)
 
 void branch_bpf__count(const struct branch_bpf *bpf, struct branch_counters *sum)
 {
+	const struct branch_counters *counters = bpf->counters.values;
+
 	for (int cpu = 0; cpu < bpf->nr_cpus; cpu++)
-		branch_counters__add(sum, &bpf->counters[cpu]);
+		branch_counters__add(sum, &counters[cpu]);
 }

@@ -52,8 +52,6 @@ int branch_bpf__poll_fd(const struct branch_bpf *bpf);
 int branch_bpf__drain(struct branch_bpf *bpf);
 /* Adds every CPU's counts to @sum. */
 void branch_bpf__count(const struct branch_bpf *bpf, struct branch_counters *sum);
-/* Asks BPF about this process's own mapping at identity->addr. Prints nothing. */
-int branch_bpf__identify(struct branch_bpf *bpf, struct branch_identity *identity);
 
 /* The attr of the events behind a buffer that BPF writes to. */
 struct perf_event_attr branch_bpf__buffer_attr(u32 wakeup_bytes);

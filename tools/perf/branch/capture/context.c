@@ -1,18 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Parses --context, and turns its symbol into a place. context-tls.c places thread-local ones. */
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 #include <linux/ctype.h>
-#include "branch/capture/bpf.h"
+#include "branch/capture/bpf-memory.h"
 #include "branch/capture/context-tls.h"
 #include "branch/capture/context.h"
 #include "branch/capture/probe-spec.h"
 #include "branch/profile/array.h"
 #include "branch/profile/image.h"
+#include "util/debug.h"
 
 /* Cuts ":BYTES" off the end of @text, if it is there. */
 static int parse_size(struct branch_context_place *place, char *text)
@@ -117,21 +115,14 @@ int branch_context__resolve(struct branch_context *context, const char *text,
 }
 
 #ifdef HAVE_BPF_SKEL
-int branch_context__file_key(const struct branch_context *context, struct branch_bpf *bpf, u64 *key)
+int branch_context__file_key(const struct branch_context *context,
+			     const struct bpf_program *identify, u64 *key)
 {
-	int fd = open(context->file->path, O_RDONLY | O_CLOEXEC);
-	void *page = fd < 0 ? MAP_FAILED : mmap(NULL, 1, PROT_READ, MAP_PRIVATE, fd, 0);
-	struct branch_identity identity = { .addr = (uintptr_t)page };
-	int err = page == MAP_FAILED ? -errno : branch_bpf__identify(bpf, &identity);
+	int err = branch_bpf__file_key(identify, context->file->path, key);
 
-	if (page != MAP_FAILED)
-		munmap(page, 1);
-	if (fd >= 0)
-		close(fd);
 	if (err)
 		pr_err("Error: cannot map %s: %s.\nCheck that the file is still there.\n",
 		       context->file->name, strerror(-err));
-	*key = identity.file_key;
 	return err;
 }
 #endif

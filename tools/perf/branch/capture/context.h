@@ -6,7 +6,7 @@
 #include <linux/types.h>
 #include "util/bpf_skel/branch_context.h"
 
-struct branch_bpf;
+struct bpf_program;
 struct branch_probe_file;
 struct branch_probe_scope;
 
@@ -20,7 +20,7 @@ struct branch_context {
 int branch_context__resolve(struct branch_context *context, const char *text,
 			    struct branch_probe_scope *scope);
 /* Gives the key by which BPF knows the file. */
-int branch_context__file_key(const struct branch_context *context, struct branch_bpf *bpf,
-			     u64 *key);
+int branch_context__file_key(const struct branch_context *context,
+			     const struct bpf_program *identify, u64 *key);
 
 #endif /* PERF_BRANCH_CAPTURE_CONTEXT_H */

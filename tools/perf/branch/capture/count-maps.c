@@ -10,6 +10,7 @@
 #include <bpf/libbpf.h>
 #include <linux/kernel.h>
 #include <linux/zalloc.h>
+#include "branch/capture/bpf-memory.h"
 #include "branch/capture/count-maps.h"
 #include "branch/profile/stream.h"
 #include "util/bpf_skel/branch_facts.h"
@@ -27,15 +28,10 @@
 /* Each takes 1 KB on either side. */
 #define MOST_STACK_IDS		(1 << 14)
 
-struct mapped {
-	void *start;
-	size_t size;
-};
-
 struct branch_count_maps {
-	struct mapped cpus;
-	struct mapped rows;
-	struct mapped words;
+	struct branch_bpf_array cpus;
+	struct branch_bpf_array rows;
+	struct branch_bpf_array words;
 	u32 nr_cpus;
 	u32 nr_rows;
 	u32 side;		/* that BPF is filling */
@@ -83,25 +79,15 @@ void branch_count_maps__prepare(struct branch_sample_bpf *skel, int nr_cpus,
 					 all_rows * BRANCH_COUNT_WORDS_PER_ROW);
 }
 
-static bool map_array(struct mapped *mapped, struct bpf_object *object, const char *name, int prot)
-{
-	const struct bpf_map *map = bpf_object__find_map_by_name(object, name);
-	size_t size = (size_t)bpf_map__max_entries(map) * bpf_map__value_size(map);
-	void *start = mmap(NULL, size, prot, MAP_SHARED, bpf_map__fd(map), 0);
-
-	if (start != MAP_FAILED)
-		*mapped = (struct mapped){ start, size };
-	return mapped->start;
-}
-
 struct branch_count_maps *branch_count_maps__new(struct bpf_object *object)
 {
 	static const char * const stack_maps[] = { "count_stacks_0", "count_stacks_1" };
 	struct branch_count_maps *maps = zalloc(sizeof(*maps));
 
-	if (!maps || !map_array(&maps->cpus, object, "count_cpus", PROT_READ | PROT_WRITE) ||
-	    !map_array(&maps->rows, object, "count_rows", PROT_READ) ||
-	    !map_array(&maps->words, object, "count_words", PROT_READ)) {
+	if (!maps ||
+	    branch_bpf_array__map(&maps->cpus, object, "count_cpus", PROT_READ | PROT_WRITE) ||
+	    branch_bpf_array__map(&maps->rows, object, "count_rows", PROT_READ) ||
+	    branch_bpf_array__map(&maps->words, object, "count_words", PROT_READ)) {
 		pr_err("Error: cannot map the tables of counts: %m.\n"
 		       "Give a smaller --map-entries.\n");
 		branch_count_maps__delete(maps);
@@ -119,25 +105,19 @@ struct branch_count_maps *branch_count_maps__new(struct bpf_object *object)
 	return maps;
 }
 
-static void unmap_array(const struct mapped *mapped)
-{
-	if (mapped->start)
-		munmap(mapped->start, mapped->size);
-}
-
 void branch_count_maps__delete(struct branch_count_maps *maps)
 {
 	if (!maps)
 		return;
-	unmap_array(&maps->cpus);
-	unmap_array(&maps->rows);
-	unmap_array(&maps->words);
+	branch_bpf_array__unmap(&maps->cpus);
+	branch_bpf_array__unmap(&maps->rows);
+	branch_bpf_array__unmap(&maps->words);
 	free(maps);
 }
 
 static struct branch_count_cpu *cpu_at(const struct branch_count_maps *maps, u32 cpu)
 {
-	return (struct branch_count_cpu *)maps->cpus.start + cpu;
+	return (struct branch_count_cpu *)maps->cpus.values + cpu;
 }
 
 void branch_count_maps__total(const struct branch_count_maps *maps,
@@ -222,14 +202,14 @@ static int empty_table(struct branch_count_maps *maps, u32 cpu, struct branch_st
 {
 	struct branch_count_table *table = &cpu_at(maps, cpu)->tables[!maps->side];
 	size_t first = ((size_t)cpu * BRANCH_COUNT_SIDES + !maps->side) * maps->nr_rows;
-	const struct branch_count_row *rows = (struct branch_count_row *)maps->rows.start + first;
+	const struct branch_count_row *rows = (struct branch_count_row *)maps->rows.values + first;
 	int err = 0;
 
 	if (!table->samples)
 		return 0;
 	for (u32 i = 0; !err && i < table->nr_rows; i++) {
 		if (rows[i].what == BRANCH_COUNT_STACKS)
-			err = move_stack(maps, &rows[i], (u64 *)maps->words.start +
+			err = move_stack(maps, &rows[i], (u64 *)maps->words.values +
 					 first * BRANCH_COUNT_WORDS_PER_ROW, stream);
 		else
 			err = branch_stream__add_row(stream, &rows[i]);

@@ -48,27 +48,18 @@ int branch_request_pool__size(struct bpf_object *obj, const struct branch_reques
 
 int branch_request_pool__map(struct branch_request_pool *pool, struct bpf_object *obj)
 {
-	for (int i = 0; i < BRANCH_REQUEST_NR_MAPS; i++) {
-		const struct bpf_map *map = find_map(obj, i);
-		size_t nr = bpf_map__max_entries(map), size = nr * bpf_map__value_size(map);
-		void *values =
-			mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map), 0);
+	int err = 0;
 
-		if (values == MAP_FAILED)
-			return -errno;
-		pool->maps[i].values = values;
-		pool->maps[i].nr = nr;
-		pool->maps[i].size = size;
-	}
-	return 0;
+	for (int i = 0; i < BRANCH_REQUEST_NR_MAPS && !err; i++)
+		err = branch_bpf_array__map(&pool->maps[i], obj, map_names[i],
+					    PROT_READ | PROT_WRITE);
+	return err;
 }
 
 void branch_request_pool__exit(struct branch_request_pool *pool)
 {
-	for (int i = 0; i < BRANCH_REQUEST_NR_MAPS; i++) {
-		if (pool->maps[i].values)
-			munmap(pool->maps[i].values, pool->maps[i].size);
-	}
+	for (int i = 0; i < BRANCH_REQUEST_NR_MAPS; i++)
+		branch_bpf_array__unmap(&pool->maps[i]);
 }
 
 /* See cell_seize() for the other side. */

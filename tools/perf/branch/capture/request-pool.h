@@ -5,6 +5,7 @@
 
 #include <stddef.h>
 #include <linux/types.h>
+#include "branch/capture/bpf-memory.h"
 #include "util/bpf_skel/branch_request.h"
 
 struct bpf_object;
@@ -19,10 +20,7 @@ enum branch_request_map {
 
 /* It starts zeroed. */
 struct branch_request_pool {
-	struct {
-		void *values;
-		size_t nr, size;
-	} maps[BRANCH_REQUEST_NR_MAPS];
+	struct branch_bpf_array maps[BRANCH_REQUEST_NR_MAPS];
 	/* Those that user space has given up on. */
 	u64 unfinished_samples;
 };

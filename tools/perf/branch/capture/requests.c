@@ -254,7 +254,8 @@ int branch_requests__attach(struct branch_capture *capture)
 		return 0;
 	declare(capture);
 	err = requests->context.file ?
-	      branch_context__file_key(&requests->context, capture->bpf, &key) : 0;
+	      branch_context__file_key(&requests->context, requests->skel->progs.branch_identify,
+				       &key) : 0;
 	requests->skel->bss->context_file_key = key;
 	return err || !requests->config.bounds ? err : set_probes(capture);
 }

@@ -13,6 +13,7 @@
 #include <linux/compiler.h>
 #include <linux/time64.h>
 #include <linux/zalloc.h>
+#include "branch/capture/bpf-memory.h"
 #include "branch/capture/set-tables.h"
 #include "branch/profile/binary.h"
 #include "branch/profile/sets.h"
@@ -20,7 +21,6 @@
 #include "util/bpf_skel/branch_filter_sets.h"
 #include "util/debug.h"
 
-#define BOUNDS_SIZE	(BRANCH_SETS_MAX_BOUNDS * sizeof(struct branch_set_bound))
 /* A sample's time may be taken after its program ran, and CPUs race to note theirs. */
 #define DOUBT_SLACK_NS	(100 * NSEC_PER_MSEC)
 
@@ -29,6 +29,7 @@ struct branch_set_tables {
 	struct branch_binaries		*binaries;
 	struct branch_spaces		*spaces;
 	int				files_fd;
+	struct branch_bpf_array		board_array, bounds_array;
 	struct branch_sets_board	*board;
 	struct branch_set_bound		*bounds;
 	u32				nr_bounds;
@@ -37,19 +38,12 @@ struct branch_set_tables {
 	bool				has_huge_text;
 };
 
-static void *map_values(struct bpf_object *obj, const char *name, size_t size)
-{
-	void *values = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED,
-			    bpf_object__find_map_fd_by_name(obj, name), 0);
-
-	return values == MAP_FAILED ? NULL : values;
-}
-
 struct branch_set_tables *branch_set_tables__new(struct bpf_object *obj, struct branch_sets *sets,
 						 struct branch_binaries *binaries,
 						 struct branch_spaces *spaces)
 {
 	struct branch_set_tables *tables = zalloc(sizeof(*tables));
+	const int prot = PROT_READ | PROT_WRITE;
 
 	if (!tables)
 		return NULL;
@@ -57,20 +51,22 @@ struct branch_set_tables *branch_set_tables__new(struct bpf_object *obj, struct 
 	tables->binaries = binaries;
 	tables->spaces = spaces;
 	tables->files_fd = bpf_object__find_map_fd_by_name(obj, "branch_sets_files");
-	tables->board = map_values(obj, "branch_sets_board", sizeof(*tables->board));
-	tables->bounds = map_values(obj, "branch_sets_bounds", BOUNDS_SIZE);
-	if (tables->board && tables->bounds)
-		return tables;
-	branch_set_tables__delete(tables);
-	return NULL;
+	if (branch_bpf_array__map(&tables->board_array, obj, "branch_sets_board", prot) ||
+	    branch_bpf_array__map(&tables->bounds_array, obj, "branch_sets_bounds", prot)) {
+		branch_set_tables__delete(tables);
+		return NULL;
+	}
+	tables->board = tables->board_array.values;
+	tables->bounds = tables->bounds_array.values;
+	return tables;
 }
 
 void branch_set_tables__delete(struct branch_set_tables *tables)
 {
-	if (tables && tables->board)
-		munmap(tables->board, sizeof(*tables->board));
-	if (tables && tables->bounds)
-		munmap(tables->bounds, BOUNDS_SIZE);
+	if (!tables)
+		return;
+	branch_bpf_array__unmap(&tables->board_array);
+	branch_bpf_array__unmap(&tables->bounds_array);
 	free(tables);
 }
 

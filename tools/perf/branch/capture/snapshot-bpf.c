@@ -167,18 +167,6 @@ static int keep_functions(void *arg, struct bpf_program *program,
 	return probes->functions ? 0 : -ENOMEM;
 }
 
-/* Returns the key of the file that is mapped at @address, or 0. */
-static u64 identify(struct branch_probes *probes, const void *address)
-{
-	struct branch_identity identity = { .addr = (uintptr_t)address };
-	struct bpf_test_run_opts run = {
-		.sz = sizeof(run), .ctx_in = &identity, .ctx_size_in = sizeof(identity),
-	};
-
-	bpf_prog_test_run_opts(bpf_program__fd(probes->skel->progs.snapshot_identify), &run);
-	return identity.file_key;
-}
-
 #ifdef HAVE_ZYDIS_SUPPORT
 /* A probe is one byte, but newer kernels turn a whole long no-op into a call. */
 #define LONG_NOP_SIZE		10
@@ -203,14 +191,13 @@ static int add_patches(struct branch_probes *probes, const struct branch_point *
 {
 	int map_fd = bpf_map__fd(probes->skel->maps.patches), err;
 	int fd = open(point->site.file->path, O_RDONLY | O_CLOEXEC);
-	void *mapping = mmap(NULL, page_size, PROT_READ, MAP_PRIVATE, fd, 0);
-	u64 file = mapping == MAP_FAILED ? 0 : identify(probes, mapping);
+	u64 file;
 
-	err = file ? add_patch(map_fd, fd, file, point->site.offset) : -EIO;
+	err = branch_bpf__file_key(probes->skel->progs.snapshot_identify, point->site.file->path,
+				   &file);
+	err = err ?: file ? add_patch(map_fd, fd, file, point->site.offset) : -EIO;
 	for (size_t i = 0; i < point->exits.nr && !err; i++)
 		err = add_patch(map_fd, fd, file, point->exits.exits[i].offset);
-	if (mapping != MAP_FAILED)
-		munmap(mapping, page_size);
 	if (fd >= 0)
 		close(fd);
 	if (err)
@@ -273,11 +260,8 @@ static int map_buffers(struct branch_probes *probes, int nr_cpus)
 	unsigned int pages = probes->capture->options->record.mmap_pages;
 	unsigned int share = rounddown_pow_of_two(TOTAL_BUFFER_SIZE / nr_cpus);
 	size_t size = clamp(share, LEAST_BUFFER_SIZE, MOST_BUFFER_SIZE);
-	void *counters = mmap(NULL, probes->nr_slots * sizeof(*probes->counters), PROT_READ,
-			      MAP_SHARED, bpf_map__fd(probes->skel->maps.counters), 0);
 
-	if (counters != MAP_FAILED) {
-		probes->counters = counters;
+	if (!branch_bpf_array__map(&probes->counters, probes->skel->obj, "counters", PROT_READ)) {
 		if (pages != UINT_MAX)
 			size = (size_t)pages * page_size;
 		probes->buffer = open_buffer(probes, size);
@@ -312,8 +296,8 @@ int branch_probes__load(struct branch_probes *probes)
 	if (err)
 		return branch_bpf__load_error(err);
 
-	/* This also shows the programs our pid namespace. */
-	identify(probes, NULL);
+	/* This shows the programs our pid namespace. */
+	branch_bpf__identify(probes->skel->progs.snapshot_identify, &(struct branch_identity){});
 	for (unsigned int i = 0; i < probes->points->nr && probes->looks_ahead && !err; i++)
 		err = add_patches(probes, &probes->points->points[i]);
 	return err ?: add_cgroups(probes) ?: map_buffers(probes, nr_cpus);
@@ -371,7 +355,7 @@ struct branch_counters branch_probes__count(const struct branch_probes *probes)
 
 	sum.dropped[BRANCH_DROP_BUSY] = sum.seen;
 	for (unsigned int i = 0; i < probes->nr_slots; i++)
-		branch_counters__add(&sum, &probes->counters[i]);
+		branch_counters__add(&sum, (struct branch_counters *)probes->counters.values + i);
 	return sum;
 }
 
@@ -379,8 +363,7 @@ void branch_probes__exit(struct branch_probes *probes)
 {
 	branch_probes__detach(probes);
 	perf_buffer__free(probes->buffer);
-	if (probes->counters)
-		munmap((void *)probes->counters, probes->nr_slots * sizeof(*probes->counters));
+	branch_bpf_array__unmap(&probes->counters);
 	branch_snapshot_bpf__destroy(probes->skel);
 	branch_ksyms__exit(&probes->ksyms);
 	free(probes->functions);

@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <linux/types.h>
+#include "branch/capture/bpf-memory.h"
 #include "branch/profile/ksyms.h"
 
 struct bpf_func_info;
@@ -29,7 +30,7 @@ struct branch_probes {
 
 	struct branch_snapshot_bpf *skel;
 	struct perf_buffer *buffer;
-	const struct branch_counters *counters;
+	struct branch_bpf_array counters;
 	unsigned int nr_slots;
 	/* Of snapshot_probe, as it was loaded. */
 	struct bpf_func_info *functions;
