@@ -173,10 +173,12 @@ static void update_totals(struct branch_counts *counts)
 static void update_drops(struct branch_counts *counts)
 {
 	struct branch_account account = branch_capture__account(counts->capture);
+	u64 filtered = account.counters.dropped[BRANCH_DROP_FILTER];
 	u64 undecided = account.counters.dropped[BRANCH_DROP_UNDECIDED];
 	struct branch_stream_drops drops = {
 		.lost = branch_counters__lost(&account.counters),
-		.filtered = branch_counters__filtered(&account.counters) - undecided,
+		.filtered = filtered,
+		.passed_over = branch_counters__filtered(&account.counters) - filtered - undecided,
 		.undecided = undecided,
 	};
 

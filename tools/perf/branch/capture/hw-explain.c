@@ -8,7 +8,11 @@
 #include "util/debug.h"
 #include "util/event.h"
 
+#ifdef HAVE_ZYDIS_SUPPORT
 #define USE_SOFT	"--source soft needs no hardware."
+#else
+#define USE_SOFT	"On x86-64, a perf built with Zydis and libbpf needs no hardware."
+#endif
 
 static const struct {
 	const char *key;

@@ -91,6 +91,15 @@ static int parse_count(const struct option *opt, const char *text, int unset)
 	return 0;
 }
 
+/* They are still parsed, so that the error can say why a snapshot has no use for them. */
+static void hide_sampling_options(struct option *options)
+{
+	for (struct option *option = options; option->type != OPTION_END; option++) {
+		if (option->short_name && strchr("eFcdW", option->short_name))
+			option->flags |= PARSE_OPT_HIDDEN;
+	}
+}
+
 int branch_cmd_snapshot(int argc, const char **argv)
 {
 	static const char * const usage[] = {
@@ -101,7 +110,7 @@ int branch_cmd_snapshot(int argc, const char **argv)
 		NULL
 	};
 	struct snapshot_command command = { .search.live = true, .view.out = stdout };
-	const struct option options[] = {
+	struct option options[] = {
 		OPT_CALLBACK('n', "snapshots", &command.snapshots.count, "count",
 			     "stop after this many snapshots", parse_count),
 		OPT_STRING('o', "output", &command.output, "file", "also write a perf.data"),
@@ -116,6 +125,7 @@ int branch_cmd_snapshot(int argc, const char **argv)
 	};
 	int nr_ours = 1, status = EXIT_FAILURE;
 
+	hide_sampling_options(options);
 	/* Probes and options mix freely, so only "--" can start the command. */
 	while (nr_ours < argc && strcmp(argv[nr_ours], "--"))
 		nr_ours++;

@@ -226,7 +226,7 @@ int branch_cmd_work(int argc, const char **argv)
 		OPT_STRING('n', "name", &command.options.name, "name",
 			   "handler to show; may end in '*'"),
 		OPT_STRING('s', "sort", &command.sort, "key[,key...]",
-			   "runtime, max, count, p50, p99, class, name, cpu"),
+			   "runtime, max, count, p50, p99, class, name, irq, cpu"),
 		OPT_BOOLEAN('S', "with-summary", &command.view.summary,
 			    "show the total count, runtime and time span"),
 		OPT_UINTEGER(0, "top", &command.view.top, "show only the first <n> rows"),

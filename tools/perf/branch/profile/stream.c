@@ -247,6 +247,7 @@ void branch_stream__add_drops(struct branch_stream *stream, const struct branch_
 
 	dropped[BRANCH_OMIT_LOST] += drops->lost - stream->drops.lost;
 	dropped[BRANCH_OMIT_FILTER] += drops->filtered - stream->drops.filtered;
+	dropped[BRANCH_OMIT_RECORD_FILTER] += drops->passed_over - stream->drops.passed_over;
 	dropped[BRANCH_OMIT_UNDECIDED] += drops->undecided - stream->drops.undecided;
 	stream->drops = *drops;
 }

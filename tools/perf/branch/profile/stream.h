@@ -17,6 +17,7 @@ union perf_event;
 struct branch_stream_drops {
 	u64 lost;
 	u64 filtered;
+	u64 passed_over;	/* by another choice than --filter, such as --slowest */
 	u64 undecided;
 };
 

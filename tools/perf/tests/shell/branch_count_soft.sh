@@ -182,6 +182,12 @@ slow_requests()
 	expect_range "requests" "$(value live.json 'len(r["rows"])')" 6
 	expect_range "least latency" \
 		"$(value live.json 'min(row["latency_ns"] for row in r["rows"])')" 50000000
+
+	# The program's start is in no request.
+	perf branch report -b "${soft[@]}" -F 20000 --request handle_request --json -- \
+		"$(workload requests)" plain 10 5 1 > live.json 2> live.err
+	expect_eq "rejected with no filter" "$(value live.json 'r["dropped"].get("filter", 0)')" 0
+	expect_range "passed over" "$(value live.json 'r["dropped"]["record_filter"]')" 1
 }
 
 status_of_the_command()
