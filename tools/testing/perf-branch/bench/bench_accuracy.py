@@ -57,11 +57,28 @@ def reweighed(bursts: Iterable[Burst], weigh: Callable[[Burst], float]) -> Path:
     return Path("weighed.fdata")
 
 
+def find_cause(exact: dict[Site, Counter[str]], bursts: list[Burst]) -> None:
+    """Parts sampling noise from the timer's weighting of one function against another."""
+    halves = [read_edges(reweighed(bursts[first::2], lambda burst: 1)) for first in (0, 1)]
+    row("cause: one half against the other", f"overlap {compare(*halves)[2]:.2f}")
+    ours = read_edges(reweighed(bursts, lambda burst: 1))
+    truth: Counter[str] = Counter()
+    seen: Counter[str] = Counter()
+    for site in exact:
+        truth[site[0]] += exact[site].total()
+        seen[site[0]] += ours[site].total()
+    for site in exact:
+        for to in ours[site]:
+            ours[site][to] = ours[site][to] * truth[site[0]] // max(seen[site[0]], 1)
+    row("cause: each function given its true weight", f"overlap {compare(exact, ours)[2]:.2f}")
+
+
 def try_corrections(exact: dict[Site, Counter[str]]) -> None:
     """Ways to undo a timer's liking for slow code, on the same bursts of 128."""
     text = run(["perf", "script", "-i", "soft.data", "-F", "brstack"], keep_stdout=True).stdout
     bursts = [[(int(entry.split("/")[0], 16), int(entry.split("/")[1], 16))
                for entry in reversed(line.split())] for line in text.splitlines()]
+    find_cause(exact, [burst[:32] for burst in bursts])
     corrections: dict[str, tuple[int, Callable[[Burst], float]]] = {
         "none": (0, lambda burst: 1),
         "skip 96 branches": (96, lambda burst: 1),

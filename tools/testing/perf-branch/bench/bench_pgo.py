@@ -10,7 +10,7 @@ from measure import TOP, Run, change, interleave, paired_ratio, pinned, row, run
 from optimise import (HERE, LIBRARY, LLVM, TRAINING_BURSTS, bolt, build_library, exact_profile,
                       requests_for, sampled_profile, simulate)
 
-ROUNDS = int(os.environ.get("ROUNDS", 150))
+ROUNDS = int(os.environ.get("ROUNDS", 120))
 
 
 def race(programs: Mapping[str, str], arguments: Sequence[object]) -> dict[str, list[Run]]:

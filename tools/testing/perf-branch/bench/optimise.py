@@ -12,7 +12,7 @@ LLVM = Path(subprocess.check_output(["llvm-config-19", "--bindir"], text=True).s
 BOLT_FLAGS = ["-reorder-blocks=ext-tsp", "-reorder-functions=cdsort", "-split-functions",
               "-split-all-cold", "-icf=1"]
 LIBRARY = "./library"
-# The size of profile for which the targets were set: 14 seconds at the default rate.
+# A profile of 14 seconds at the default rate. Each result is also given for one of 2.
 TRAINING_BURSTS = 7000
 
 
