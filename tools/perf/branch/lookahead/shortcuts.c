@@ -215,6 +215,20 @@ static void add_rex(struct emu_table *table)
 	}
 }
 
+/* Returns the number of an equal pair among the first count, or 0. Neighbouring keys are alike. */
+static unsigned int find_pair(const struct emu_table *table, unsigned int count, unsigned int key,
+			      const struct emu_shortcut pair[2])
+{
+	unsigned int number = key ? table->shortcut_index[key - 1] / EMU_NR_SHORTCUT_OPS : 0;
+
+	if (number && !memcmp(table->shortcuts[number], pair, 2 * sizeof(*pair)))
+		return number;
+	number = count - 1;
+	while (number && memcmp(table->shortcuts[number], pair, 2 * sizeof(*pair)))
+		number--;
+	return number;
+}
+
 int emu_table__add_shortcuts(struct emu_table *table)
 {
 	unsigned int count;
@@ -225,10 +239,10 @@ int emu_table__add_shortcuts(struct emu_table *table)
 	for (unsigned int key = 0; key < EMU_NR_SHORTCUT_KEYS; key++) {
 		struct emu_shortcut pair[2];
 		u8 op = pair_of(table, key, pair);
-		unsigned int number = op == EMU_NO_SHORTCUT ? 0 : count - 1;
+		unsigned int number = 0;
 
-		while (number && memcmp(table->shortcuts[number], pair, sizeof(pair)))
-			number--;
+		if (op != EMU_NO_SHORTCUT)
+			number = find_pair(table, count, key, pair);
 		if (!number && op != EMU_NO_SHORTCUT) {
 			if (count == EMU_NR_SHORTCUT_PAIRS)
 				return -E2BIG;
