@@ -1,17 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The memo of raw entries: an open-addressed table that is emptied when it fills. */
+/*
+ * The memo of raw entries, which is emptied when it fills. Its speed is that of the
+ * CPU's caches. So the slots lie in the order in which they were met, which is mostly
+ * that of the next sample too, and only a table of their numbers is hashed.
+ */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <linux/compiler.h>
 #include <linux/kernel.h>
+#include <linux/sizes.h>
 #include <linux/zalloc.h>
 #include "branch/profile/counter.h"
 #include "branch/profile/memo.h"
 #include "util/branch.h"
 
-#define MIN_SLOTS	(1U << 15)
-#define MAX_SLOT_BITS	18
-#define MAX_SLOTS	(1U << MAX_SLOT_BITS)
+#define NR_SLOTS	(1U << 16)
+#define INDEX_BITS	17
 #define GOLDEN_RATIO	0x9e3779b97f4a7c15ULL
 #define NR_SCOPES	256
 /* So that no 32-bit counter can overflow. */
@@ -20,13 +25,19 @@
 /* Two 32-bit counters that one addition can raise. */
 #define PAIR(low, high)	((low) | (u64)(high) << 32)
 
+/* What every entry needs. Slot 0 stays free. */
 struct slot {
 	u64 from;
 	u64 to;
 	u64 next;
 	u32 scope;		/* 0 if the slot is free */
+	u32 count;
+};
+
+/* The rest of the slot of the same number. */
+struct extra {
 	struct branch_step step;
-	u64 count_mispredicted;
+	u32 mispredicted;
 	u64 predictions_timed;
 	u64 cycles;
 };
@@ -42,35 +53,37 @@ struct scope {
 };
 
 struct branch_memo {
-	struct slot *slots;
-	u32 nr_slots;
-	u32 used;
+	u16 index[1U << INDEX_BITS];
+	u32 used;		/* the number of the last slot */
 	u32 hits;		/* samples since the last flush */
 	u32 misses;
 	u32 nr_scopes;
 	struct scope *current;
 	struct scope scopes[NR_SCOPES];
-	struct slot *found[BRANCH_MAX_ENTRIES];
+	u16 found[BRANCH_MAX_ENTRIES];
+	/* These are set only as far as they are used. */
+	struct slot slots[NR_SLOTS] __aligned(sizeof(struct slot));
+	struct extra extras[NR_SLOTS];
 };
 
 static void flush(struct branch_profile *profile, struct branch_memo *memo)
 {
-	for (u32 i = 0; memo->used && i < memo->nr_slots; i++) {
+	for (u32 i = 1; i <= memo->used; i++) {
 		const struct slot *slot = &memo->slots[i];
-		u32 count = slot->count_mispredicted;
+		const struct extra *extra = &memo->extras[i];
+		u32 count = slot->count;
 
 		if (!count)
 			continue;
-		branch_profile__count_step(profile, slot->step, count,
-					   slot->count_mispredicted >> 32);
-		if (slot->next && slot->step.range == BRANCH_NO_RANGE)
+		branch_profile__count_step(profile, extra->step, count, extra->mispredicted);
+		if (slot->next && extra->step.range == BRANCH_NO_RANGE)
 			profile->dropped[BRANCH_OMIT_BAD_RANGE] += count;
 		if (profile->details) {
-			struct branch_edge_detail *detail = &profile->details[slot->step.edge];
+			struct branch_edge_detail *detail = &profile->details[extra->step.edge];
 
-			detail->predictions += (u32)slot->predictions_timed;
-			detail->timed += slot->predictions_timed >> 32;
-			detail->cycles += slot->cycles;
+			detail->predictions += (u32)extra->predictions_timed;
+			detail->timed += extra->predictions_timed >> 32;
+			detail->cycles += extra->cycles;
 		}
 	}
 }
@@ -82,34 +95,24 @@ void branch_memo__stop(struct branch_profile *profile)
 	if (!memo)
 		return;
 	flush(profile, memo);
-	munmap(memo->slots, memo->nr_slots * sizeof(struct slot));
 	zfree(&profile->counter->memo);
 }
 
 /* Without the memory for a memo, counting is only slower. */
-static void restart(struct branch_profile *profile, u32 nr_slots)
-{
-	size_t size = nr_slots * sizeof(struct slot);
-	struct branch_memo *memo;
-
-	branch_memo__stop(profile);
-	memo = zalloc(sizeof(*memo));
-	if (!memo)
-		return;
-	memo->slots = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	if (memo->slots == MAP_FAILED) {
-		free(memo);
-		return;
-	}
-	madvise(memo->slots, size, MADV_HUGEPAGE);
-	memo->nr_slots = nr_slots;
-	profile->counter->memo = memo;
-}
-
 void branch_memo__start(struct branch_profile *profile)
 {
-	if (!profile->counter->memo)
-		restart(profile, MIN_SLOTS);
+	void *memo;
+
+	if (profile->counter->memo || posix_memalign(&memo, SZ_2M, sizeof(struct branch_memo)))
+		return;
+	madvise(memo, SZ_2M, MADV_HUGEPAGE);
+	profile->counter->memo = memset(memo, 0, offsetof(struct branch_memo, slots[1]));
+}
+
+static void restart(struct branch_profile *profile)
+{
+	branch_memo__stop(profile);
+	branch_memo__start(profile);
 }
 
 static struct scope *find_scope(struct branch_memo *memo,
@@ -127,13 +130,12 @@ static struct scope *find_scope(struct branch_memo *memo,
 	return scope;
 }
 
-static __always_inline struct slot *home(struct slot *slots, u32 nr_slots, u32 scope,
-					 const struct branch_entry *entry, u64 next)
+static __always_inline size_t home(u32 scope, const struct branch_entry *entry, u64 next)
 {
 	/* Nearby addresses differ in their low 20 bits, so these shifts lose little. */
 	u64 key = entry->from + (entry->to << 20) + (next << 40) + scope;
 
-	return &slots[(key * GOLDEN_RATIO >> (64 - MAX_SLOT_BITS)) & (nr_slots - 1)];
+	return key * GOLDEN_RATIO >> (64 - INDEX_BITS);
 }
 
 static __always_inline bool holds(const struct slot *slot, u32 scope,
@@ -143,43 +145,52 @@ static __always_inline bool holds(const struct slot *slot, u32 scope,
 	       slot->scope == scope;
 }
 
-/* The entry's slot, or the free one where it belongs. */
-static struct slot *probe(const struct branch_memo *memo, struct slot *slot, u32 scope,
-			  const struct branch_entry *entry, u64 next)
+/* The item of the index for the entry's slot, or the free one where it belongs. */
+static u16 *probe(struct branch_memo *memo, u32 scope, const struct branch_entry *entry, u64 next)
 {
-	while (slot->scope && !holds(slot, scope, entry, next)) {
-		if (++slot == memo->slots + memo->nr_slots)
-			slot = memo->slots;
-	}
-	return slot;
+	size_t at = home(scope, entry, next);
+
+	while (memo->index[at] && !holds(&memo->slots[memo->index[at]], scope, entry, next))
+		at = (at + 1) % ARRAY_SIZE(memo->index);
+	return &memo->index[at];
 }
 
-/* Counts entries up to the first that is unknown, and returns how many that was. */
-static u32 count_known(struct branch_memo *memo, const struct branch_entry *entries, u32 nr)
+/*
+ * Counts entries up to the first that is unknown, and returns how many that was.
+ * Every flag that any of them has goes to @flags.
+ */
+static noinline u32 count_known(struct branch_memo *memo, const struct branch_entry *entries,
+				u32 nr, struct branch_flags *flags)
 {
-	u32 scope = memo->current->number, nr_slots = memo->nr_slots;
-	struct slot *slots = memo->slots, **found = memo->found;
-	u64 next = 0;
+	u32 scope = memo->current->number;
+	u64 next = 0, any = 0;
+	size_t i;
 
-	for (size_t i = 0; i < nr; next = entries[i++].from) {
-		found[i] = home(slots, nr_slots, scope, &entries[i], next);
-		__builtin_prefetch(found[i], 1);
-	}
-	next = 0;
-	for (size_t i = 0; i < nr; next = entries[i++].from) {
-		struct slot *slot = found[i];
+	for (i = 0; i < nr; i++) {
+		const struct branch_entry entry = entries[i];
+		size_t number = memo->index[home(scope, &entry, next)];
 
-		if (unlikely(!holds(slot, scope, &entries[i], next))) {
-			slot = probe(memo, slot, scope, &entries[i], next);
-			found[i] = slot;
-			if (!slot->scope)
-				return i;
+		if (unlikely(!holds(&memo->slots[number], scope, &entry, next))) {
+			number = *probe(memo, scope, &entries[i], next);
+			if (!number)
+				break;
 		}
-		if (unlikely(entries[i].flags.spec == PERF_BR_SPEC_WRONG_PATH))
-			return i;
-		slot->count_mispredicted += PAIR(1, entries[i].flags.mispred);
+		memo->slots[number].count++;
+		memo->found[i] = number;
+		any |= entry.flags.value;
+		next = entry.from;
 	}
-	return nr;
+	flags->value = any;
+	return i;
+}
+
+static bool has_wrong_path(const struct branch_entry *entries, u32 nr)
+{
+	for (u32 i = 0; i < nr; i++) {
+		if (entries[i].flags.spec == PERF_BR_SPEC_WRONG_PATH)
+			return true;
+	}
+	return false;
 }
 
 bool branch_memo__count(struct branch_profile *profile, const struct branch_profile_sample *sample,
@@ -188,31 +199,37 @@ bool branch_memo__count(struct branch_profile *profile, const struct branch_prof
 	struct branch_memo *memo = profile->counter->memo;
 	const struct branch_entry *entries = sample->entries;
 	u32 nr = sample->nr_entries, known;
+	struct branch_flags any;
 
 	if (memo && unlikely(memo->hits + memo->misses >= MAX_SAMPLES)) {
-		restart(profile, memo->nr_slots);
+		restart(profile);
 		memo = profile->counter->memo;
 	}
 	if (!memo || !sample->traits->consecutive || nr > BRANCH_MAX_ENTRIES)
 		return false;
 	memo->current = find_scope(memo, sample, version);
-	known = count_known(memo, entries, nr);
-	if (known < nr) {
+	known = count_known(memo, entries, nr, &any);
+	if (known < nr || (any.spec && has_wrong_path(entries, nr))) {
 		for (u32 i = 0; i < known; i++)
-			memo->found[i]->count_mispredicted -= PAIR(1, entries[i].flags.mispred);
+			memo->slots[memo->found[i]].count--;
 		memo->misses++;
 		return false;
 	}
 
+	for (u32 i = 0; any.mispred && i < nr; i++) {
+		if (entries[i].flags.mispred)
+			memo->extras[memo->found[i]].mispredicted++;
+	}
 	for (u32 i = 0; profile->details && i < nr; i++) {
+		struct extra *extra = &memo->extras[memo->found[i]];
 		struct branch_flags flags = entries[i].flags;
 
-		memo->found[i]->predictions_timed += PAIR(flags.mispred | flags.predicted,
-							  flags.cycles != 0);
-		memo->found[i]->cycles += flags.cycles;
+		extra->predictions_timed += PAIR(flags.mispred | flags.predicted,
+						 flags.cycles != 0);
+		extra->cycles += flags.cycles;
 	}
 	for (u32 i = 0; profile->observe && i < nr; i++)
-		profile->counter->steps[nr - 1 - i] = memo->found[i]->step;
+		profile->counter->steps[nr - 1 - i] = memo->extras[memo->found[i]].step;
 	profile->branches += nr;
 	memo->hits++;
 	return true;
@@ -228,12 +245,12 @@ void branch_memo__learn(struct branch_profile *profile, const struct branch_prof
 
 	if (!memo || !sample->traits->consecutive)
 		return;
-	if (memo->used + nr > memo->nr_slots / 2) {
-		/* Too many edges or too many processes: the largest memo only costs time. */
-		if (memo->nr_slots == MAX_SLOTS && memo->hits < memo->misses)
+	if (memo->used + nr >= NR_SLOTS) {
+		/* With too many edges or too many processes, the memo only costs time. */
+		if (memo->hits < memo->misses)
 			branch_memo__stop(profile);
 		else
-			restart(profile, MAX_SLOTS);
+			restart(profile);
 		return;
 	}
 
@@ -242,19 +259,15 @@ void branch_memo__learn(struct branch_profile *profile, const struct branch_prof
 	scope->until = min(scope->until, until);
 	for (u32 i = 0; i < nr; next = sample->entries[i++].from) {
 		const struct branch_entry *entry = &sample->entries[i];
-		struct slot *slot = home(memo->slots, memo->nr_slots, scope->number, entry, next);
+		u16 *item = probe(memo, scope->number, entry, next);
 
-		slot = probe(memo, slot, scope->number, entry, next);
 		/* A next of 0 stands for the newest entry, so it cannot be an address as well. */
-		if (slot->scope || (i && !next) || !entry->from)
+		if (*item || (i && !next) || !entry->from)
 			continue;
-		*slot = (struct slot){
-			.from = entry->from,
-			.to = entry->to,
-			.next = next,
-			.scope = scope->number,
-			.step = profile->counter->steps[nr - 1 - i],
+		*item = ++memo->used;
+		memo->slots[*item] = (struct slot){
+			.from = entry->from, .to = entry->to, .next = next, .scope = scope->number,
 		};
-		memo->used++;
+		memo->extras[*item] = (struct extra){ .step = profile->counter->steps[nr - 1 - i] };
 	}
 }
