@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: GPL-2.0-only
-"""What the software source costs its target, and how deep and how true its bursts are."""
+"""What the software source's bursts cost, and how deep and how true they are."""
 import json
 import os
 import re
@@ -10,37 +10,10 @@ import time
 from pathlib import Path
 from typing import Sequence
 
-from measure import PEER, Run, change, compare, interleave, paired_ratio, pinned, row, run
+from measure import PEER, Run, compare, interleave, paired_ratio, row, run
+from programs import RATE, RECORD, programs
 
-RATE = 499
-ROUNDS = int(os.environ.get("ROUNDS", 80))
-RECORD = ["perf", "branch", "record", "--source", "soft"]
 HERE = Path(__file__).resolve().parent
-
-
-def programs(scale: float) -> dict[str, list[str]]:
-    """Each runs for about that many seconds."""
-    source, text = Path(f"source{scale}.c"), Path(f"text{scale}")
-    source.write_text("".join(
-        f"int f{i}(int *a, int n) {{ int s = {i}; while (n--) s += a[n] % {i + 2} ?"
-        f" a[s] * n : s; return s; }}\n" for i in range(int(400 * scale))))
-    text.write_bytes((Path("/usr/bin/python3").read_bytes() * 2)[:int(2.2e6 * scale)])
-    cc1 = run(["gcc", "-print-prog-name=cc1"], keep_stdout=True).stdout.strip()
-    return {
-        "python3": ["/usr/bin/python3", "-c",
-                    f"import json, re\nfor _ in range({int(200 * scale)}):\n"
-                    " d = {str(i): [i, i * 2, 'x' * (i % 7)] for i in range(2000)}\n"
-                    " s = json.dumps(d); json.loads(s); re.findall(r'\\d+', s)\n"
-                    " sorted(d, key=lambda k: k[::-1])"],
-        "perl": ["perl", "-e", f"for (1..{int(900 * scale)}) {{"
-                 ' %h = map { ("k$_", $_ x 3) } 1..999;'
-                 ' ($s = join " ", sort keys %h) =~ s/(\\d)5/<$1>/g }'],
-        "sqlite3": ["sqlite3", ":memory:", "create table t(k primary key, v); with n(i) as"
-                    f" (select 1 union all select i + 1 from n limit {int(500000 * scale)})"
-                    " replace into t select printf('%x', i * 7919 % 50021), upper(i) from n"],
-        "xz": ["xz", "-T1", "-c", str(text)],
-        "cc1": [cc1, "-quiet", "-O2", str(source), "-o", "-"],
-    }
 
 
 def number(pattern: str, text: str) -> float:
@@ -70,41 +43,6 @@ def bursts(name: str, command: list[str]) -> None:
         peer = statistics.median(number(r"\| br ([\d.]+)", one.stdout) for one in runs["peer"])
         row(f"{name}: the same for each branch", f"{ratio * peer / ours:.2f}",
             f"{ours:.1f} and {peer:.1f} deep")
-
-
-class Repeater:
-    """Runs a command whenever asked, under one long recording whose start is not timed."""
-
-    def __init__(self, recorder: Sequence[object], command: Sequence[str]) -> None:
-        loop = 'while read -r; do "$@" > /dev/null < /dev/null || exit; echo; done'
-        words = [*recorder, *pinned(["bash", "-c", loop, "-", *command])]
-        self.child = subprocess.Popen([str(word) for word in words], bufsize=0,
-                                      stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-        self()
-
-    def __call__(self) -> float:
-        assert self.child.stdin and self.child.stdout
-        start = time.perf_counter()
-        self.child.stdin.write(b"\n")
-        if not self.child.stdout.readline():
-            raise SystemExit(f"{self.child.args!r} failed")
-        return time.perf_counter() - start
-
-
-def slowdown(name: str, command: list[str]) -> None:
-    """The machine's speed drifts within a second, so this takes many short runs in turn."""
-    recorders: dict[str, Sequence[object]] = {
-        "alone": [], "control": [], "recorded": [*RECORD, "-q", "--"],
-        "timer": ["perf", "record", "-q", "--no-bpf-event", "-B", "-N", "-F", RATE, "-e",
-                  "cpu-clock:u", "-o", "timer.data", "--"]}
-    jobs = {key: Repeater(recorder, command) for key, recorder in recorders.items()}
-    times = interleave(jobs, ROUNDS)
-    for job in jobs.values():
-        job.child.communicate()
-    row(f"{name}: slowdown", change(times["recorded"], times["alone"]), "at most 3%",
-        paired_ratio(times["recorded"], times["alone"]) <= 1.03)
-    row("  perf record's timer alone", change(times["timer"], times["alone"]))
-    row("  control", change(times["control"], times["alone"]))
 
 
 def memory(command: Sequence[str]) -> None:
@@ -150,8 +88,6 @@ def main() -> None:
     long_runs = programs(3)
     for name, command in long_runs.items():
         bursts(name, command)
-    for name, command in programs(0.1).items():
-        slowdown(name, command)
     memory(long_runs["cc1"])
     start_up()
     disagreement("xz with 4 threads", "xz -T4 -1 -c < <(seq 10000000000)")
