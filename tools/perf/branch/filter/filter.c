@@ -128,5 +128,5 @@ void branch_filter__warn_unmatched(const struct branch_filter *filter, unsigned 
 	else
 		filter_span__warn(span, "%.*s matched no %s\n%s", FILTER_SPAN(span), what, sym ?
 				  "It may be inlined, or its binary stripped or never run." :
-				  "The glob must match a whole file name, or a whole path.");
+				  "It must match the whole name or path of a file that was sampled.");
 }

@@ -52,7 +52,8 @@ expressions_of_the_reference()
 
 	build_app
 	while read -r -u 3 expression; do
-		record_with "$expression" --source soft -F 4000 -- ./app 200
+		# About one sample in 500 ends in libc, and dso() warns if none does.
+		record_with "$expression" --source soft -F 8000 -- ./app 1500
 		expect_eq "warnings about $expression" "$(matches -E '^Warning: (the filter can|")' log)" 0
 		ran=$((ran + 1))
 	done 3< <(sed -n '/^Numbers are/,/^Terms of/{/^\t/p}' "$reference")
