@@ -17,6 +17,7 @@
 #if defined(HAVE_BRANCH_EMULATOR) && defined(HAVE_BPF_SKEL)
 #include <elf.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -272,6 +273,16 @@ static void check_bursts(struct oracle *oracle, unsigned int wanted)
 	}
 }
 
+/* Under QEMU, a step takes four times as long if the two processes wake each other across CPUs. */
+static void keep_to_one_cpu(void)
+{
+	cpu_set_t cpus;
+
+	CPU_ZERO(&cpus);
+	CPU_SET(0, &cpus);
+	sched_setaffinity(0, sizeof(cpus), &cpus);
+}
+
 /* Starts the command, and returns once it is under way. */
 static void start(struct oracle *oracle, const char *command)
 {
@@ -322,6 +333,8 @@ static int check_program(const char *command, unsigned int least_depth)
 	/* Where real-time threads are not allowed, a program of floats fails for want of depth. */
 	if (may_use_tracepoints() && branch_bpf__start_reruns(oracle.bpf))
 		pr_debug("the vector registers cannot be read\n");
+	if (getenv("PERF_BRANCH_GUEST") && !getenv("PERF_BRANCH_ORACLE_RACES"))
+		keep_to_one_cpu();
 	start(&oracle, other ?: command);
 	TEST_ASSERT_VAL("fork", oracle.pid > 0);
 	check_bursts(&oracle, wanted);

@@ -94,27 +94,36 @@ in_guest()
 	"$top/scripts/guest.sh" --arch arm64 -- bash -ec "$1" 2> guest.err || fail "$(cat guest.err)"
 }
 
-# mismatches KIND: the percentage in perf2bolt's log.
+# mismatches KIND: the percentage in BOLT's log.
 mismatches()
 {
-	sed -nE "s/.*$1.*: [0-9]+( \(([0-9.]+)%\))?\$/0\2/p" bolt.log
+	sed -nE "s/.*$1.*: [0-9]+( \(([0-9.]+)%\))?\$/0\2/Ip" bolt.log
 }
 
+# aggregate BOLT VERSION BINARY: has BOLT make BINARY.fdata of perf.data.
+aggregate()
+{
+	perf branch export --format bolt --tool-version "$2" --binary "$3" -o "$3.bolt" 2> err
+	"$1" "$3" --aggregate-only --pa -p "$3.bolt" -o "$3.fdata" > bolt.log 2>&1 ||
+		fail "$(tail bolt.log)"
+	expect_range "ranges that BOLT cannot match" "$(mismatches 'traces mismatching')" 0 2
+	expect_range "ranges outside its functions" "$(mismatches 'out of range traces')" 0 2
+}
+
+# BOLT 19 matches no range in a function that has a jump table.
 bolt_takes_a_profile_of_sqlite()
 {
 	local before
 
+	need llvm-bolt-22
 	need_arm64_guest
 	"${cross}gcc" -O2 -Wl,--emit-relocs -o sums "$tests_dir/branch/workloads/sql-sums.c" \
 		-l:libsqlite3.a -lm
 	before=$(in_guest '../perf branch record --source soft -F 100 --depth 128 -- ./sums 150 >&2
 			   ./sums 3')
-	perf branch export --format bolt --binary sums -o sums.bolt 2> err
-	"$llvm/perf2bolt" sums --pa -p sums.bolt -o sums.fdata > bolt.log 2>&1 || fail "$(tail bolt.log)"
-	expect_range "ranges that BOLT cannot match" "$(mismatches 'traces mismatching')" 0 2
-	expect_range "ranges outside its functions" "$(mismatches 'out of range traces')" 0 2
+	aggregate llvm-bolt-22 22 sums
 	expect_match sqlite3VdbeExec sums.fdata
-	"$llvm/llvm-bolt" sums -data sums.fdata -o sums.bolted -reorder-blocks=ext-tsp \
+	llvm-bolt-22 sums -data sums.fdata -o sums.bolted -reorder-blocks=ext-tsp \
 		-reorder-functions=cdsort -split-functions > rewrite.log 2>&1 || fail "$(tail rewrite.log)"
 	expect_match 'reordering modified layout of [1-9]' rewrite.log
 	expect_eq "the optimised program" "$(in_guest './sums.bolted 3')" "$before"
@@ -125,20 +134,22 @@ gives_the_same_as_arm64_does()
 	local view format
 
 	need_arm64_guest
-	"${cross}gcc" -O2 -gdwarf-4 -o mix "$tests_dir/branch/workloads/export_mix.c"
+	"${cross}gcc" -O2 -gdwarf-4 -fno-jump-tables -o mix \
+		"$tests_dir/branch/workloads/export_mix.c"
 	# shellcheck disable=SC2016 # The guest's shell expands them.
 	in_guest '../perf branch record --source soft -g -F 100 -- ./mix 3000000 > /dev/null
-		for view in edge line; do ../perf branch report -q --by $view | grep -w mix > $view; done
+		for view in edge line; do ../perf branch report -q --by $view > $view; done
 		for format in bolt llvm autofdo; do
 			../perf branch export --format $format --binary mix -o $format
 		done'
 	for view in edge line; do
-		perf branch report -q --by $view | grep -w mix | diff $view -
+		perf branch report -q --by $view --symfs ../root | diff $view -
 	done
 	expect_match 'export_mix.c:[0-9]+' line
 	for format in bolt llvm autofdo; do
 		perf branch export --format $format --binary mix 2> err | diff $format -
 	done
+	aggregate "$llvm/llvm-bolt" 19 mix
 	"$llvm/llvm-profgen" --binary mix --unsymbolized-profile llvm --format text -o mix.prof
 	expect_match '^choose:[1-9]' mix.prof
 	need create_gcov

@@ -14,7 +14,25 @@ import sys
 
 LONGEST_INSTRUCTION = 15
 SCRIPT = """
-import gdb
+import gdb, re
+
+def instruction():
+    return gdb.selected_frame().architecture().disassemble(int(gdb.parse_and_eval("$pc")))[0]["asm"]
+
+# Where a jump goes. For A64's comparisons, whether the condition holds that is next asked for.
+def way():
+    is_comparison = re.match("c?cm[pn]|tst", instruction())
+    gdb.execute("stepi")
+    if not is_comparison:
+        return hex(int(gdb.parse_and_eval("$pc")) - base)
+    while True:
+        n, z, c, v = (int(gdb.parse_and_eval("$cpsr")) >> bit & 1 for bit in (31, 30, 29, 28))
+        for names, holds in (("eq|ne", z), ("cs|cc", c), ("mi|pl", n), ("hi|ls", c > z),
+                             ("ge|lt", n == v), ("gt|le", n == v and not z)):
+            if re.search(rf"[. ]({{names}})\\b", instruction()):
+                return int(holds)
+        gdb.execute("stepi")
+
 gdb.execute("break main")
 gdb.execute("run")
 for line in open(f"/proc/{{gdb.selected_inferior().pid}}/maps"):
@@ -24,8 +42,7 @@ for line in open(f"/proc/{{gdb.selected_inferior().pid}}/maps"):
 gdb.execute(f"break *{{base + {file_offset}}}")
 gdb.execute("continue")
 while gdb.selected_inferior().pid:
-    gdb.execute("stepi")
-    print("went", int(gdb.parse_and_eval("is_bad")), hex(int(gdb.parse_and_eval("$pc")) - base))
+    print("went", int(gdb.parse_and_eval("is_bad")), way())
     gdb.execute("continue")
 """
 
