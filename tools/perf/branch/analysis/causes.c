@@ -515,15 +515,33 @@ static void follow(struct search *search, struct branch_cause *cause)
 		cause->decision = cause->links[--cause->nr_links];
 }
 
-/* A callee that stores its error in a structure may only be the one that reports it. */
+static bool is_in_structure(const struct search *search, const struct branch_flow_value *value)
+{
+	const struct branch_convention *convention = search->flow->convention;
+	const struct branch_effect *effect = value->op ? &value->op->effect : NULL;
+
+	if (value->reg != BRANCH_NO_REGISTER)
+		return false;
+	return !effect || (effect->action != BRANCH_ACTION_PUSH &&
+			   effect->to.base != convention->stack &&
+			   effect->to.base != convention->frame);
+}
+
+/*
+ * A callee that stores its error in a structure may only be the one that reports it.
+ * On arm64 even a constant goes there by way of a register.
+ */
 static bool is_made_to_return(const struct search *search, u32 index)
 {
-	const struct branch_flow_value *origin = &search->values[search->values[index].origin];
-	const struct branch_convention *convention = search->flow->convention;
+	u32 frame = search->values[search->values[index].origin].frame;
 
-	return origin->reg != BRANCH_NO_REGISTER ||
-	       (origin->op && (origin->op->effect.to.base == convention->stack ||
-			       origin->op->effect.to.base == convention->frame));
+	for (; index; index = search->values[index].from) {
+		const struct branch_flow_value *value = &search->values[index];
+
+		if (value->frame == frame && is_in_structure(search, value))
+			return false;
+	}
+	return true;
 }
 
 static void descend(struct search *search, struct branch_cause *cause)

@@ -33,12 +33,6 @@
 /* It is cheap, and holds nothing at its entry or its return. */
 #define PROBED_CALL	"__x64_sys_getpgid"
 
-#ifdef __x86_64__
-#define IS_X86_64	true
-#else
-#define IS_X86_64	false
-#endif
-
 #define EVENT_WAYS	(BIT(BRANCH_WAY_TIMER) | BIT(BRANCH_WAY_COUNTER))
 #define PROBE_WAYS	(BIT(BRANCH_WAY_ENTRY) | BIT(BRANCH_WAY_RETURN))
 
@@ -87,7 +81,7 @@ int branch_kernel__reopen(struct bpf_object_skeleton *skeleton)
 {
 	int err;
 
-	if (!IS_X86_64) {
+	if (!BRANCH_HAS_KERNEL_BURSTS) {
 		pr_err("Error: the software source looks ahead in the kernel only on x86-64.\nLeave out the kernel's branches and functions.\n");
 		return -EOPNOTSUPP;
 	}

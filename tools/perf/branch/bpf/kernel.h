@@ -6,6 +6,12 @@
 #include <linux/types.h>
 #include "branch/abi/kernel.h"
 
+#if defined(HAVE_BRANCH_EMULATOR) && defined(__x86_64__)
+#define BRANCH_HAS_KERNEL_BURSTS	1
+#else
+#define BRANCH_HAS_KERNEL_BURSTS	0
+#endif
+
 struct bpf_object;
 struct bpf_object_skeleton;
 

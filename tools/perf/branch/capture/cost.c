@@ -113,18 +113,24 @@ void branch_meter__start(struct branch_capture *capture)
 		capture->meter.busy_ns = busy_since_boot(capture);
 }
 
-/* A clock interrupts kernel code too, though no sample comes of that if it is for user code. */
-static u64 unseen_ticks(const struct branch_capture *capture, u64 target_ns)
+/*
+ * A clock interrupts kernel code too, though no sample comes of that if it is for user code.
+ * One that is due again before a sample has ended skips ticks, and then only its samples count.
+ */
+static u64 unseen_ticks(struct branch_capture *capture, const struct branch_cost *cost)
 {
 	u64 ticks = 0, seen = branch_capture__account(capture).counters.seen;
 	struct evsel *evsel;
 
 	evlist__for_each_sampler(capture->evlist, evsel) {
 		const struct perf_event_attr *attr = &evsel->core.attr;
+		u64 period_ns;
 
-		if (branch_events__is_clock(attr) && attr->sample_period)
-			ticks += target_ns / (attr->freq ? NSEC_PER_SEC / attr->sample_freq ?: 1 :
-							   attr->sample_period);
+		if (!branch_events__is_clock(attr) || !attr->sample_period)
+			continue;
+		period_ns = attr->freq ? NSEC_PER_SEC / attr->sample_freq : attr->sample_period;
+		if (period_ns > branch_meter__interrupt_ns(capture) + cost->program_ns / (seen ?: 1))
+			ticks += cost->target_ns / period_ns;
 	}
 	return max(ticks, seen) - seen;
 }
@@ -138,7 +144,7 @@ void branch_meter__stop(struct branch_capture *capture)
 	if (total->target_ns)
 		return;
 	total->target_ns = branch_meter__target_ns(capture);
-	total->interrupts += unseen_ticks(capture, total->target_ns);
+	total->interrupts += unseen_ticks(capture, total);
 }
 
 u64 branch_meter__interrupt_ns(struct branch_capture *capture)

@@ -14,6 +14,7 @@
 #include "branch/base/memory.h"
 #include "branch/binary/ksyms.h"
 #include "branch/bpf/features.h"
+#include "branch/bpf/kernel.h"
 #include "branch/capture/capture.h"
 #include "branch/capture/source/hw.h"
 #include "branch/capture/source/source.h"
@@ -98,7 +99,7 @@ static int check_name(const char *name)
 
 static int plan_bursts(struct work_command *command, const char *cause)
 {
-	if (!branch_work_bursts__exist()) {
+	if (!BRANCH_HAS_KERNEL_BURSTS) {
 		pr_err("Error: --branches needs branch records, or else x86-64 and a perf that is built with Zydis 4.\nLeave it out to get the times alone.\n");
 		return -EOPNOTSUPP;
 	}

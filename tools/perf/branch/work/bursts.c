@@ -36,12 +36,7 @@ struct bpf_program *branch_work_bursts__irq_start(const struct branch_work_bpf *
 	return if_loaded(skel, "work_irq_burst");
 }
 
-#if defined(HAVE_BRANCH_EMULATOR) && defined(__x86_64__)
-bool branch_work_bursts__exist(void)
-{
-	return true;
-}
-
+#if BRANCH_HAS_KERNEL_BURSTS
 int branch_work_bursts__prepare(struct branch_work_bpf *skel, unsigned int classes)
 {
 	bool has_irqs = classes & BIT(BRANCH_WORK_IRQ);
@@ -61,11 +56,6 @@ int branch_work_bursts__prepare(struct branch_work_bpf *skel, unsigned int class
 				      BRANCH_KERNEL_TO_TRACEPOINT);
 }
 #else
-bool branch_work_bursts__exist(void)
-{
-	return false;
-}
-
 int branch_work_bursts__prepare(struct branch_work_bpf *skel __maybe_unused,
 				unsigned int classes __maybe_unused)
 {

@@ -18,9 +18,6 @@ struct branch_work_bursts {
 	size_t nr_timers;
 };
 
-/* Whether this build can look ahead in the kernel. */
-bool branch_work_bursts__exist(void);
-
 /* Before the load, and after it. These two print their own errors. */
 int branch_work_bursts__prepare(struct branch_work_bpf *skel, unsigned int classes);
 int branch_work_bursts__start(struct branch_work_bursts *bursts, struct branch_work_bpf *skel,

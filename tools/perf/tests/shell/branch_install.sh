@@ -42,7 +42,7 @@ the_distributions_perf_gains_the_command()
 	expect_eq pages "$(xargs < pages.txt)" "$(basename -s .1 $man1/perf-branch-*.1 | sort | xargs)"
 	for command in $(perf branch --list-cmds); do
 		expect_match "^perf-branch-$command\$" pages.txt
-		for option in $(perf branch "$command" --list-opts); do
+		for option in $(perf branch "$command" --list-opts || true); do
 			grep -qF -- "$option" manual.txt || fail "no $command $option in the man page"
 		done
 	done

@@ -61,6 +61,14 @@ regulates_every_thread()
 	expect_eq "events" "$(perf evlist 2>/dev/null | grep -c soft/)" 1
 }
 
+# A burst of this depth takes longer than the period. The workload runs only its own code.
+counts_no_tick_that_was_skipped()
+{
+	need_real_speed
+	record -c 10000 --depth 512 -- "$(workload family)" 50
+	expect_range interrupts "$(stated interrupts)" "$(account seen)" "$((2 * $(account seen)))"
+}
+
 bad_options()
 {
 	local value
@@ -172,4 +180,4 @@ slow counts_context_switches
 slow follows_children counts_dropped_samples stays_out_of_step running_target counts_in_the_kernel
 run_cases states_the_cost regulates_every_thread bad_options follows_children \
 	counts_dropped_samples stays_out_of_step running_target counts_in_the_kernel \
-	counts_context_switches warns_of_short_tasks
+	counts_context_switches warns_of_short_tasks counts_no_tick_that_was_skipped
