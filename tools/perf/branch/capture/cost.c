@@ -120,6 +120,7 @@ void branch_meter__start(struct branch_capture *capture)
 static u64 unseen_ticks(struct branch_capture *capture, const struct branch_cost *cost)
 {
 	u64 ticks = 0, seen = branch_capture__account(capture).counters.seen;
+	u64 program_ns = cost->program_ns / (seen ?: 1);
 	struct evsel *evsel;
 
 	evlist__for_each_sampler(capture->evlist, evsel) {
@@ -129,7 +130,7 @@ static u64 unseen_ticks(struct branch_capture *capture, const struct branch_cost
 		if (!branch_events__is_clock(attr) || !attr->sample_period)
 			continue;
 		period_ns = attr->freq ? NSEC_PER_SEC / attr->sample_freq : attr->sample_period;
-		if (period_ns > branch_meter__interrupt_ns(capture) + cost->program_ns / (seen ?: 1))
+		if (period_ns > branch_meter__interrupt_ns(capture) + program_ns)
 			ticks += cost->target_ns / period_ns;
 	}
 	return max(ticks, seen) - seen;

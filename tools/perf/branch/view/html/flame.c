@@ -12,6 +12,9 @@
 /* A frame with less than this share is not drawn, nor one above this height. */
 #define LEAST_SHARE	0.0005
 #define MAX_DEPTH	256
+/* Characters across a window of 1,280 pixels. A thin frame keeps some for when it is zoomed. */
+#define GRAPH_COLUMNS	165
+#define LEAST_COLUMNS	24
 
 #define HINT	"Callers are on top. A click or Enter zooms, and Esc goes back; arrow keys move; " \
 		"a double click or S opens the source. Grey code is in a binary with no source here."
@@ -71,7 +74,7 @@ static void draw_frame(struct flame *flame, const struct branch_place *place, u3
 		place->symbol ? str_hash(place->symbol) % 35 + 10 : 0);
 	branch_html__place(html, place);
 	fprintf(out, ": %" PRIu64 " samples, %.2f%%\">", count, width);
-	branch_html__place(html, place);
+	branch_html__short_place(html, place, max((int)(share * GRAPH_COLUMNS), LEAST_COLUMNS));
 	fputs("</div>\n", out);
 	flame->height = max(flame->height, depth + 1);
 }

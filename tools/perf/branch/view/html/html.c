@@ -5,6 +5,7 @@
 #include <string.h>
 #include "branch/base/output.h"
 #include "branch/view/html/html.h"
+#include "branch/view/shorten.h"
 
 /* Should a name ever get through as markup, it can still fetch and send nothing. */
 #define POLICY	"default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'"
@@ -28,10 +29,13 @@ static void check_memory(struct branch_html *html, bool failed)
 		html->err = branch_memory__exhausted();
 }
 
-void branch_html__text(struct branch_html *html, const char *text)
+/* With a @width, @text is a name, and is shortened to that. */
+static void write_text(struct branch_html *html, const char *text, int width)
 {
 	check_memory(html, strbuf_setlen(&html->escaped, 0) ||
 			   branch_text__escape(&html->escaped, text));
+	if (width && html->escaped.len)
+		branch_name__shorten(html->escaped.buf, width);
 	for (const char *at = html->escaped.buf; *at; at++) {
 		if (strchr("<>&\"'", *at))
 			fprintf(html->out, "&#%d;", *at);
@@ -40,11 +44,21 @@ void branch_html__text(struct branch_html *html, const char *text)
 	}
 }
 
-void branch_html__place(struct branch_html *html, const struct branch_place *place)
+void branch_html__text(struct branch_html *html, const char *text)
+{
+	write_text(html, text, 0);
+}
+
+void branch_html__short_place(struct branch_html *html, const struct branch_place *place, int width)
 {
 	check_memory(html, strbuf_setlen(&html->scratch, 0) ||
 			   branch_place__format(place, &html->scratch));
-	branch_html__text(html, html->scratch.buf);
+	write_text(html, html->scratch.buf, width);
+}
+
+void branch_html__place(struct branch_html *html, const struct branch_place *place)
+{
+	branch_html__short_place(html, place, 0);
 }
 
 void branch_html__draft(struct branch_html *html, const char *before, const char *after)

@@ -32,6 +32,8 @@ void branch_html__fail(struct branch_html *html, int err);
 /* These are safe between tags and inside a quoted attribute. */
 void branch_html__text(struct branch_html *html, const char *text);
 void branch_html__place(struct branch_html *html, const struct branch_place *place);
+void branch_html__short_place(struct branch_html *html, const struct branch_place *place,
+			      int width);
 
 /* Moves the draft to the page, with each of its lines between those two. */
 void branch_html__draft(struct branch_html *html, const char *before, const char *after);

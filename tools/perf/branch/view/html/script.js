@@ -123,7 +123,8 @@ function setUpFlame(graph) {
     let share = 0, covered = 0;
     graph.classList.toggle('searched', !!text);
     for (const frame of frames) {
-      if (!frame.classList.toggle('match', !!text && matches(frame.textContent)))
+      const wholeName = frame.title.slice(0, frame.title.lastIndexOf(': '));
+      if (!frame.classList.toggle('match', !!text && matches(wholeName)))
         continue;
       share += Math.max(endOf(frame) - Math.max(startOf(frame), covered), 0);
       covered = Math.max(covered, endOf(frame));

@@ -178,8 +178,12 @@ def hostile_names():
             page.open(path)
             same(page.ask("['ran' in window, all('img').length, all('script').length]"),
                  [False, 0, 1])
-            for part in "#functions td", ".flame div", "summary b":
+            for part in "#functions td", "summary b":
                 assert shown in page.ask(f"texts('{part}')"), part
+            # A frame's name is shortened to fit, and is whole in its title.
+            labels = page.ask("texts('.flame div')")
+            assert any(label.startswith(shown[:3]) for label in labels), labels
+            assert any(re.fullmatch(r"[long]{9,80}\.\.[long]{9,80}", one) for one in labels), labels
             assert name in page.ask("texts('#functions td')")
             assert name in page.ask("texts('h1, dd').join()")
             assert attack in page.ask("texts('.code').join()")
