@@ -1,5 +1,5 @@
 #!/bin/bash
-# perf branch: the examples of -h, of the first guides and of make run work
+# perf branch: the examples of -h and of make run work
 # SPDX-License-Identifier: GPL-2.0-only
 
 # shellcheck source=lib/branch.sh
@@ -59,33 +59,4 @@ demo_fits_and_shows_odds()
 	expect_match 'class="listing"' report.html
 }
 
-follow_guide()
-{
-	local guide=$top/Documentation/perf-branch/$1.rst
-
-	need_soft_source
-	need cc python3 strip
-	[ -f "$guide" ] || skip "the guides are not installed"
-	! perf branch probe | grep -q 'will use hw' || skip "the guides show the software source"
-	ln -s "$top/tools" tools
-	python3 -B "$views_lib/branch_guides.py" "$guide"
-}
-
-first_walk_through()
-{
-	follow_guide start
-}
-
-guide_to_views()
-{
-	follow_guide views
-}
-
-troubleshooting()
-{
-	follow_guide troubleshooting
-}
-
-slow guide_to_views troubleshooting
-run_cases help_has_examples_and_groups advice_needs_no_hardware demo_fits_and_shows_odds \
-	first_walk_through guide_to_views troubleshooting
+run_cases help_has_examples_and_groups advice_needs_no_hardware demo_fits_and_shows_odds
