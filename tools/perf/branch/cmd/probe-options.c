@@ -26,7 +26,8 @@ int branch_probe_options__parse(struct branch_capture_options *capture, int argc
 	/* They are still parsed, so that the error can say why there is no use for them. */
 	for (struct option *option = options; option->type != OPTION_END; option++) {
 		if ((option->short_name && strchr(hidden, option->short_name)) ||
-		    option->value == &capture->overhead)
+		    option->value == &capture->overhead ||
+		    (strchr(hidden, 'g') && !strcmp(option->long_name ?: "", "call-graph")))
 			option->flags |= PARSE_OPT_HIDDEN;
 	}
 	while (nr_ours < argc && strcmp(argv[nr_ours], "--"))

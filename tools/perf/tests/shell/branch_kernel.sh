@@ -152,6 +152,14 @@ counts_live_with_call_stacks()
 	done
 }
 
+shows_the_kernel_in_top()
+{
+	kernel_only
+	perf branch top -j any,k --by function -F 999 -- bash -c "echo state 2000000 > $known" > top
+	expect_match '\| known_state +\|' top
+	! grep -w bash top || fail "there are branches of user code"
+}
+
 looks_ahead_from_probes()
 {
 	kernel_only
@@ -288,10 +296,11 @@ leaves_the_kernel_time_to_work()
 slow names_the_check_that_failed exports_for_vmlinux probes_rest_while_interrupts_are_off \
 	is_true_in_an_nmi takes_the_modes_that_are_asked_for counts_live_with_call_stacks \
 	looks_ahead_from_probes explains_a_map_that_is_refused shows_the_branches_of_handlers \
-	shows_no_address_that_is_hidden leaves_the_kernel_time_to_work
+	shows_no_address_that_is_hidden leaves_the_kernel_time_to_work shows_the_kernel_in_top
 on_every_kernel is_true_and_reads_no_device
 few_symbols
 run_cases is_true_and_reads_no_device is_true_in_an_nmi takes_the_modes_that_are_asked_for \
 	counts_live_with_call_stacks looks_ahead_from_probes names_the_check_that_failed \
 	explains_a_map_that_is_refused shows_the_branches_of_handlers shows_no_address_that_is_hidden \
-	probes_rest_while_interrupts_are_off exports_for_vmlinux leaves_the_kernel_time_to_work
+	probes_rest_while_interrupts_are_off exports_for_vmlinux leaves_the_kernel_time_to_work \
+	shows_the_kernel_in_top

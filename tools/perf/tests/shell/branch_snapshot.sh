@@ -126,7 +126,7 @@ leaves_other_processes_alone()
 			  exec private/server wait 6' < input &
 	traced=$!
 	exec 3> input
-	until [ "$(readlink "/proc/$traced/exe")" = "$PWD/private/server" ]; do
+	until [[ $(readlink "/proc/$traced/exe") = */private/server ]]; do
 		kill -0 "$traced"
 		sleep 0.1
 	done

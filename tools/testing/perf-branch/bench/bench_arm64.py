@@ -65,7 +65,8 @@ def cost() -> None:
     tables = [OBJ / f"branch/arch/x86/{name}.o"
               for name in ("decode", "effect", "form", "mnemonics", "shortcuts", "table")]
     counters = {
-        "x86": build("x86", "cc", *tables, OBJ / "util/hashmap.o", "-lZydis"),
+        "x86": build("x86", "cc", *tables, OBJ / "util/vsprintf.o", OBJ / "libbpf/libbpf.a",
+                     "-lelf", "-lz", "-lZydis"),
         "arm64": build("arm64", CROSS_GCC),
     }
     commands = programs(10)
