@@ -89,9 +89,11 @@ need_arm64_guest()
 	cd "$top/build/arm64/shared" || return
 }
 
+# in_guest SCRIPT [OPTION...]
 in_guest()
 {
-	"$top/scripts/guest.sh" --arch arm64 -- bash -ec "$1" 2> guest.err || fail "$(cat guest.err)"
+	"$top/scripts/guest.sh" --arch arm64 "${@:2}" -- bash -ec "$1" 2> guest.err ||
+		fail "$(cat guest.err)"
 }
 
 # mismatches KIND: the percentage in BOLT's log.
@@ -157,6 +159,20 @@ gives_the_same_as_arm64_does()
 	expect_match choose mix.afdo
 }
 
-slow bolt_takes_a_profile_of_sqlite gives_the_same_as_arm64_does
+# The other tests on arm64 run on Linux 6.12, with pages of 4 KiB.
+bursts_are_true_on_other_kernels()
+{
+	local option
+
+	need_arm64_guest
+	for option in --16k-pages '--kernel 6.1' '--kernel newest'; do
+		# shellcheck disable=SC2086 # An option and its value.
+		in_guest "PERF_BRANCH_ORACLE_BURSTS=100 ../perf test 'bursts of sqlite3' 2>&1" \
+			$option > out
+		expect_match 'are true +: Ok$' out
+	done
+}
+
+slow bolt_takes_a_profile_of_sqlite gives_the_same_as_arm64_does bursts_are_true_on_other_kernels
 run_cases finds_branches_that_never_jump reads_spe bolt_takes_a_profile_of_sqlite \
-	gives_the_same_as_arm64_does
+	gives_the_same_as_arm64_does bursts_are_true_on_other_kernels
