@@ -126,7 +126,9 @@ drops_the_first_small_periods()
 	perf branch record --filter 'period > 1000' -- "$program" 10000000 2> record.err
 	perf script -F period | sort -n > periods
 	expect_range "the smallest period" "$(head -1 periods | xargs)" 1001
-	seen=$(cat "$vpmu/samples")
+	seen=$(sed -nE 's/^Samples: ([0-9]+) seen.*/\1/p' record.err)
+	# To time an interrupt, the recorder takes 25 or so of its own.
+	expect_range "samples that the PMU took" "$(cat "$vpmu/samples")" "$seen" $((seen + 30))
 	kept=$(wc -l < periods)
 	expect_account "$seen" "$kept"
 	expect_range "samples dropped" $((seen - kept)) 1 $((kept / 2))

@@ -24,7 +24,11 @@ static void check_profile(const struct branch_profile *profile)
 	for (u32 i = 0; i < profile->nr_ranges; i++) {
 		const struct branch_range *range = &profile->ranges[i];
 
-		if (range->start != profile->edges[range->edge].to || range->end < range->start)
+		if (range->end < range->start)
+			abort();
+		if (range->edge == BRANCH_NO_EDGE)
+			continue;
+		if (range->start != profile->edges[range->edge].to)
 			abort();
 		ranges += range->count;
 	}

@@ -28,8 +28,8 @@
 static const char *find_taken_event(struct perf_pmu *pmu)
 {
 	static const char * const names[] = {
-		"branch-brs", "br_inst_retired.near_taken", "br_inst_retired.all_taken_branches",
-		"pc_write_retired",
+		"branch-brs", "pc_write_retired",
+		"br_inst_retired.near_taken", "br_inst_retired.all_taken_branches",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
