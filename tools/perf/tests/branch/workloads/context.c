@@ -48,17 +48,20 @@ void set_value(uint64_t to) __attribute__((weak));
 static void (*set)(uint64_t to) = set_value;
 static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
 
+/* It counts laps too, since a guest's clock goes on while its host stalls it. */
 #define SPINNER(n)								\
 __attribute__((noipa)) void spin_##n(void)					\
 {										\
 	struct timespec start, now;						\
+	int laps = 0;								\
 										\
 	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &start);				\
 	do {									\
 		for (volatile int i = 0; i < 500000; i++)			\
 			;							\
 		clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);			\
-	} while ((now.tv_sec - start.tv_sec) * 1e9 + now.tv_nsec - start.tv_nsec < 6e7); \
+	} while (++laps < 30 ||							\
+		 (now.tv_sec - start.tv_sec) * 1e9 + now.tv_nsec - start.tv_nsec < 6e7); \
 }
 
 SPINNER(0)

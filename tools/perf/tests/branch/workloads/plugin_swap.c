@@ -24,21 +24,48 @@ void PLUGIN(long rounds)
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
+#define LEAST_LAPS 30
+
 static int fire = -1;
 
 static void run(void (*code)(long), int units)
 {
-	clock_t end = clock() + units * CLOCKS_PER_SEC / 10;
+	/* A unit is a number of laps, since a guest's clock goes on while its host stalls it. */
+	static int laps;
+	clock_t end = clock() + CLOCKS_PER_SEC / 10;
 
 	for (int i = 0; fire >= 0 && i < 10 * units; i++)
 		dprintf(fire, "%p/%p/P/-/-/1/COND\n", code + 4, code);
-	while (fire < 0 && clock() < end)
+	if (fire >= 0)
+		return;
+	if (laps) {
+		code(1000000L * laps * units);
+		return;
+	}
+	for (; laps < LEAST_LAPS || clock() < end; laps++)
 		code(1000000);
+}
+
+/* Between its rounds, the recorder is in poll(). */
+static void wait_for_idle_parent(void)
+{
+	char path[32], function[64] = "";
+
+	snprintf(path, sizeof(path), "/proc/%d/wchan", getppid());
+	while (!strstr(function, "poll")) {
+		FILE *file = fopen(path, "r");
+
+		if (!file || !fgets(function, sizeof(function), file))
+			err(1, "%s", path);
+		fclose(file);
+		usleep(10000);
+	}
 }
 
 static void signal_parent(int signal, char awaited)
@@ -80,7 +107,7 @@ int main(int argc, char **argv)
 	run(old, 1);
 
 	/* Stopped in a round that began earlier, it would rightly doubt all since then. */
-	signal_parent(0, 'S');
+	wait_for_idle_parent();
 	signal_parent(SIGSTOP, 'T');
 	for (int i = 0; i < 2000; i++) {
 		mprotect(page, 4096, PROT_READ | PROT_EXEC);
