@@ -84,12 +84,14 @@ bad_options()
 
 follows_children()
 {
-	local place
+	local place budget=2 least=1.3 most=2.1
 
-	record --overhead 2% --depth 16 -g -- \
+	# Under emulation, the recorder's fixed work alone is more than that.
+	[ -z "${PERF_BRANCH_GUEST:-}" ] || budget=20 least=1 most=30
+	record --overhead $budget% --depth 16 -g -- \
 		"$(workload family)" 3000 "$(workload family -shared -fPIC)"
 	expect_match '16 deep' record.err
-	expect_range cost "$(stated percent)" 1.3 2.1
+	expect_range cost "$(stated percent)" $least $most
 	for place in in_thread in_child in_exec; do
 		expect_range "periods in $place()" "$(periods_in "$place")" 2
 		expect_range "time that $place() stands for" "$(weight_of "$place")" 2600 3600
@@ -104,6 +106,7 @@ import json, time
 while time.process_time() < 3:
     json.loads(json.dumps({str(i): [i] for i in range(2000)}))'
 
+	need_real_speed
 	need python3
 	record --overhead 1% --depth 256 -- python3 -c "$script"
 	all=$(account seen)
@@ -118,6 +121,7 @@ stays_out_of_step()
 {
 	local tick tock
 
+	need_real_speed
 	record --overhead 50% -F 250 -- "$(workload metronome)" 1000 4000
 	expect_range "shortest period" "$(perf script -F period | sort -n | head -1 | tr -d ' ')" \
 		4000000 4400000
@@ -157,6 +161,7 @@ counts_in_the_kernel()
 # The workload counts its own sleeps. No rate pays for so many, and the account says so.
 counts_context_switches()
 {
+	need_real_speed
 	need python3
 	record --overhead 1% -- python3 -c '
 import resource, time
