@@ -164,7 +164,7 @@ run_guest()
 	done < "$out/$1.tests"
 	: > "$out/$1.done"
 	for ((boots = 0; boots < 10; boots++)); do
-		"$top/scripts/guest.sh" "${options[@]}" --timeout 7200 -- \
+		"$top/scripts/guest.sh" "${options[@]}" --timeout 14400 -- \
 			"$top/scripts/test.sh" "$word" --in-guest "$1"
 		status=$?
 		[ "$status" = "$emulator_fault" ] || break
