@@ -23,6 +23,8 @@
 
 #define NR_GAPS		25
 #define LEAST_GAPS	5
+/* A gap of this many times the shortest is not an interrupt's alone. */
+#define STALL		20
 #define PATIENCE_NS	(100 * NSEC_PER_MSEC)
 /* In nanoseconds, cycles or branches. */
 #define PERIOD		300007
@@ -86,7 +88,10 @@ static int watch(const struct perf_event_mmap_page *buffer, u64 gaps[NR_GAPS])
 	return nr;
 }
 
-/* The median, since some gaps also hold another task's turn on the CPU. */
+/*
+ * The median, since some gaps also hold another task's turn on the CPU. In a virtual machine that
+ * its host keeps waiting most may, as the interrupt is then due when it runs again.
+ */
 static u64 time_event(struct perf_event_attr attr)
 {
 	int fd = open_here(attr), nr = 0;
@@ -103,6 +108,8 @@ static u64 time_event(struct perf_event_attr attr)
 	if (nr < LEAST_GAPS)
 		return 0;
 	qsort(gaps, nr, sizeof(*gaps), branch_array__compare);
+	while (gaps[nr - 1] > STALL * gaps[0])
+		nr--;
 	return gaps[nr / 2];
 }
 

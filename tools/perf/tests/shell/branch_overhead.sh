@@ -84,17 +84,17 @@ bad_options()
 
 follows_children()
 {
-	local place budget=2 least=1.3 most=2.1
+	local place budget=2 least=1.3 most=2.1 least_ms=2600
 
-	# Under emulation, the recorder's fixed work alone is more than that.
-	[ -z "${PERF_BRANCH_GUEST:-}" ] || budget=20 least=1 most=30
+	# Under emulation the recorder's fixed work alone is more, and each stall loses ticks.
+	[ -z "${PERF_BRANCH_GUEST:-}" ] || budget=20 least=1 most=30 least_ms=2000
 	record --overhead $budget% --depth 16 -g -- \
 		"$(workload family)" 3000 "$(workload family -shared -fPIC)"
 	expect_match '16 deep' record.err
 	expect_range cost "$(stated percent)" $least $most
 	for place in in_thread in_child in_exec; do
 		expect_range "periods in $place()" "$(periods_in "$place")" 2
-		expect_range "time that $place() stands for" "$(weight_of "$place")" 2600 3600
+		expect_range "time that $place() stands for" "$(weight_of "$place")" $least_ms 3600
 	done
 }
 
