@@ -5,6 +5,8 @@
 #include <string.h>
 #include <linux/kernel.h>
 #include "builtin.h"
+#include "branch/base/compat.h"
+#include "branch/base/memory.h"
 #include "branch/bpf/features.h"
 #include "branch/cmd/commands.h"
 #include "util/debug.h"
@@ -56,6 +58,10 @@ int cmd_branch(int argc, const char **argv)
 			printf("%s ", cmd->name);
 		putchar('\n');
 		return EXIT_SUCCESS;
+	}
+	if (branch_host__init(argc, argv)) {
+		branch_memory__exhausted();
+		return EXIT_FAILURE;
 	}
 
 	for (const struct subcommand *cmd = subcommands; cmd->name; cmd++) {

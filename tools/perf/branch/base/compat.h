@@ -101,21 +101,10 @@ static inline void record_opts__imply_data(struct record_opts *opts __maybe_unus
 #endif
 }
 
-/* A session with no file, which describes this machine. */
-static inline struct perf_session *perf_session__new_host(struct perf_tool *tool)
-{
-#ifdef PERF_HAS_HOST_ENV
-	static struct perf_env host_env;
-	static bool is_ready;
-
-	if (!is_ready)
-		perf_env__init(&host_env);
-	is_ready = true;
-	return __perf_session__new(NULL, tool, /*trace_event_repipe=*/false, &host_env);
-#else
-	return perf_session__new(NULL, tool);
-#endif
-}
+/* Call it first, with the builtin's own arguments. Returns 0 or -ENOMEM. */
+int branch_host__init(int argc, const char **argv);
+/* A session with no file, which describes this machine and that command line. */
+struct perf_session *perf_session__new_host(struct perf_tool *tool);
 
 /*
  * demangle_symbol() returns the C++ or Rust name of @symbol, to be freed, or NULL if it has
