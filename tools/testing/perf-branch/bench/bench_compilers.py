@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Callable, NamedTuple, Sequence
 
 from measure import LLVM, TOP, run
-from optimise import BOLT_FLAGS, HERE, optimize, show_contest
+from optimise import BOLT, BOLT_FLAGS, HERE, optimize, show_contest
 
 PARTS = ("lua-clang lua-gcc lua-newgcc python-clang python-gcc python-newgcc python-bolt "
          "gofmt")
@@ -131,10 +131,10 @@ def with_bolt(program: Program) -> None:
     base = program.build("base", ["gcc", *FOR_BOLT])
     exact = Path("exact.fdata").resolve()
     optimize(["--overhead", "1%", "-o", base + ".ours"], [base, *program.arguments(40, 1)])
-    run([LLVM / "llvm-bolt", base, "-instrument", f"-instrumentation-file={exact}",
+    run([BOLT, base, "-instrument", f"-instrumentation-file={exact}",
          "-o", base + ".counting"])
     run([base + ".counting", *program.arguments(1, 1)])
-    run([LLVM / "llvm-bolt", base, "-data", exact, "-o", base + ".exact", *BOLT_FLAGS])
+    run([BOLT, base, "-data", exact, "-o", base + ".exact", *BOLT_FLAGS])
     contest("BOLT", program, {"base": base, "instrumentation": base + ".exact",
                               "perf branch": base + ".ours"}, 95)
 

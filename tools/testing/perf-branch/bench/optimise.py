@@ -11,6 +11,8 @@ from typing import Callable, Mapping, Sequence
 from measure import LLVM, Run, change, interleave, paired_ratio, pinned, row, run
 
 HERE = Path(__file__).resolve().parent
+# optimize runs the newest BOLT, so its peer does too.
+BOLT = max(LLVM.parents[1].glob("llvm-*/bin/llvm-bolt"), default=LLVM / "llvm-bolt")
 BOLT_FLAGS = ["-reorder-blocks=ext-tsp", "-reorder-functions=cdsort", "-split-functions",
               "-split-all-cold"]
 ROUNDS = int(os.environ.get("ROUNDS", 120))
@@ -34,7 +36,7 @@ def requests_for(bursts: int) -> int:
 def exact_profile(name: str, arguments: Sequence[object]) -> Path:
     """Counts every branch, by BOLT's instrumentation."""
     profile = Path(name + ".fdata").resolve()
-    run([LLVM / "llvm-bolt", LIBRARY, "-instrument", f"-instrumentation-file={profile}",
+    run([BOLT, LIBRARY, "-instrument", f"-instrumentation-file={profile}",
          "-o", "instrumented"])
     run(["./instrumented", *arguments])
     return profile
@@ -45,7 +47,8 @@ def sampled_profile(name: str, arguments: Sequence[object], options: Sequence[ob
     run(["perf", "branch", "record", "-o", name + ".data", *options, "--", LIBRARY, *arguments])
     run(["perf", "branch", "export", "-i", name + ".data", "--format", "bolt",
          "--binary", LIBRARY, "-o", name + ".txt"])
-    run([LLVM / "perf2bolt", LIBRARY, "--pa", "-p", name + ".txt", "-o", name + ".fdata"])
+    run([BOLT.with_name("perf2bolt"), LIBRARY, "--pa", "-p", name + ".txt",
+         "-o", name + ".fdata"])
     return Path(name + ".fdata")
 
 
@@ -80,7 +83,7 @@ def compare(exact: dict[Site, Counter[str]], ours: dict[Site, Counter[str]]) -> 
 
 def bolt(profile: Path) -> str:
     program = "./" + profile.stem + ".bolted"
-    run([LLVM / "llvm-bolt", LIBRARY, "-data", profile, "-o", program, *BOLT_FLAGS])
+    run([BOLT, LIBRARY, "-data", profile, "-o", program, *BOLT_FLAGS])
     return program
 
 
