@@ -17,17 +17,24 @@ int branch_probe_options__parse_count(const struct option *opt, const char *text
 	return 0;
 }
 
+static bool is_named(const struct option *option, const char * const *names)
+{
+	const char letter[] = { option->short_name, '\0' };
+
+	while (*names && strcmp(*names, option->long_name ?: letter))
+		names++;
+	return *names;
+}
+
 int branch_probe_options__parse(struct branch_capture_options *capture, int argc, const char **argv,
 				struct option *options, const char * const *usage,
-				const char *hidden)
+				const char * const *hidden)
 {
 	int nr_ours = 1;
 
 	/* They are still parsed, so that the error can say why there is no use for them. */
 	for (struct option *option = options; option->type != OPTION_END; option++) {
-		if ((option->short_name && strchr(hidden, option->short_name)) ||
-		    option->value == &capture->overhead ||
-		    (strchr(hidden, 'g') && !strcmp(option->long_name ?: "", "call-graph")))
+		if (is_named(option, hidden))
 			option->flags |= PARSE_OPT_HIDDEN;
 	}
 	while (nr_ours < argc && strcmp(argv[nr_ours], "--"))

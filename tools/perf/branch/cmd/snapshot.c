@@ -94,6 +94,7 @@ int branch_cmd_snapshot(int argc, const char **argv)
 		"  perf branch snapshot 'parse%return' --before --filter 'retval < 0' -- ./app",
 		NULL
 	};
+	static const char * const hidden[] = { BRANCH_EVENT_OPTION_NAMES, NULL };
 	struct snapshot_command command = { .search.live = true };
 	struct option options[] = {
 		OPT_GROUP("The snapshots"),
@@ -117,7 +118,7 @@ int branch_cmd_snapshot(int argc, const char **argv)
 	int status = EXIT_FAILURE;
 
 	command.snapshots.nr_probes =
-		branch_probe_options__parse(&command.capture, argc, argv, options, usage, "eFcdW");
+		branch_probe_options__parse(&command.capture, argc, argv, options, usage, hidden);
 	command.snapshots.probes = argv;
 	command.snapshots.return_probes = command.requests.return_probes;
 	command.requests.return_probes &= command.requests.function || command.requests.begin;

@@ -130,6 +130,9 @@ int branch_cmd_why(int argc, const char **argv)
 		"  perf branch why parse --filter 'retval == -EINVAL' -n 10 -p PID",
 		NULL
 	};
+	static const char * const hidden[] = {
+		BRANCH_EVENT_OPTION_NAMES, "branch-filter", "g", "call-graph", NULL
+	};
 	struct why_command command = {
 		.search.live = true,
 		.view.out = stdout,
@@ -154,8 +157,7 @@ int branch_cmd_why(int argc, const char **argv)
 		BRANCH_MESSAGE_OPTIONS,
 		OPT_END()
 	};
-	int nr = branch_probe_options__parse(&command.capture, argc, argv, options, usage,
-					     "eFcdWjg");
+	int nr = branch_probe_options__parse(&command.capture, argc, argv, options, usage, hidden);
 	int status;
 
 	command.function = argv[0];

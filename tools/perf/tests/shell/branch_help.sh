@@ -29,6 +29,27 @@ help_has_examples_and_groups()
 	done
 }
 
+help_lists_only_what_applies()
+{
+	local -A options=([of_events]='^ +(-., )?--(overhead|event|freq|count|data|weight) '
+			  [of_stacks]='^ +(-g|--call-graph|-j, --branch-filter) ')
+	local command kind want
+
+	while read -r -u 3 command kind want; do
+		perf branch "$command" -h > help 2>&1 || true
+		! grep -q '^Error' help || skip "this perf was built without $command"
+		expect_eq "$kind in $command -h" "$(grep -cE "${options[$kind]}" help || true)" \
+			"$want"
+	done 3<<-EOF
+		record of_events 6
+		record of_stacks 3
+		snapshot of_events 0
+		snapshot of_stacks 3
+		why of_events 0
+		why of_stacks 0
+	EOF
+}
+
 advice_needs_no_hardware()
 {
 	need_soft_source
@@ -59,4 +80,5 @@ demo_fits_and_shows_odds()
 	expect_match 'class="listing"' report.html
 }
 
-run_cases help_has_examples_and_groups advice_needs_no_hardware demo_fits_and_shows_odds
+run_cases help_has_examples_and_groups help_lists_only_what_applies advice_needs_no_hardware \
+	demo_fits_and_shows_odds
