@@ -92,6 +92,16 @@ static int watch(const struct perf_event_mmap_page *buffer, u64 gaps[NR_GAPS])
  * The median, since some gaps also hold another task's turn on the CPU. In a virtual machine that
  * its host keeps waiting most may, as the interrupt is then due when it runs again.
  */
+u64 branch_calibration__typical_gap(u64 *gaps, int nr)
+{
+	if (nr < LEAST_GAPS)
+		return 0;
+	qsort(gaps, nr, sizeof(*gaps), branch_array__compare);
+	while (gaps[nr - 1] > STALL * gaps[0])
+		nr--;
+	return gaps[nr / 2];
+}
+
 static u64 time_event(struct perf_event_attr attr)
 {
 	int fd = open_here(attr), nr = 0;
@@ -105,12 +115,7 @@ static u64 time_event(struct perf_event_attr attr)
 	}
 	if (fd >= 0)
 		close(fd);
-	if (nr < LEAST_GAPS)
-		return 0;
-	qsort(gaps, nr, sizeof(*gaps), branch_array__compare);
-	while (gaps[nr - 1] > STALL * gaps[0])
-		nr--;
-	return gaps[nr / 2];
+	return branch_calibration__typical_gap(gaps, nr);
 }
 
 u64 branch_calibration__interrupt_ns(const struct perf_event_attr *like)

@@ -7,6 +7,9 @@
 
 struct perf_event_attr;
 
+/* An interrupt's time, from the @gaps that some made in a loop. It sorts them. 0 if too few. */
+u64 branch_calibration__typical_gap(u64 *gaps, int nr);
+
 /* For an event @like this one or, if that hardly fires in a loop, for a timer. 0 if unknown. */
 u64 branch_calibration__interrupt_ns(const struct perf_event_attr *like);
 

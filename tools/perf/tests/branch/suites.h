@@ -12,6 +12,7 @@ DECLARE_SUITE(branch_work_times);
 DECLARE_SUITE(branch_spaces);
 DECLARE_SUITE(branch_names);
 DECLARE_SUITE(branch_counts);
+DECLARE_SUITE(branch_calibration);
 DECLARE_SUITE(branch_regulator);
 DECLARE_SUITE(branch_request_latency);
 DECLARE_SUITE(branch_latencies);
@@ -34,6 +35,7 @@ DECLARE_SUITE(branch_oracle);
 	&suite__branch_spaces, \
 	&suite__branch_names, \
 	&suite__branch_counts, \
+	&suite__branch_calibration, \
 	&suite__branch_regulator, \
 	&suite__branch_request_latency, \
 	&suite__branch_latencies, \
