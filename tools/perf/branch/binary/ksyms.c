@@ -81,9 +81,7 @@ static int compare_lines(const void *left, const void *right)
 {
 	const struct branch_ksym *a = left, *b = right;
 
-	if (a->start != b->start)
-		return a->start < b->start ? -1 : 1;
-	return (int)a->line - (int)b->line;
+	return branch_compare(a->start, b->start) ?: branch_compare(a->line, b->line);
 }
 
 /* A probe goes by the name with the fewest underscores in front. */

@@ -74,7 +74,7 @@ static int compare_spans(const void *left, const void *right)
 {
 	const struct branch_scope_span *a = left, *b = right;
 
-	return branch_array__compare(a, b) ?: (a->order > b->order) - (a->order < b->order);
+	return branch_array__compare(a, b) ?: branch_compare(a->order, b->order);
 }
 
 static const struct branch_scope_span *around(const struct branch_scope_span *span, u64 address)

@@ -69,9 +69,7 @@ static int compare_extents(const void *left, const void *right)
 {
 	const struct branch_extent *a = left, *b = right;
 
-	if (a->address != b->address)
-		return a->address < b->address ? -1 : 1;
-	return (a->size > b->size) - (a->size < b->size);
+	return branch_compare(a->address, b->address) ?: branch_compare(a->size, b->size);
 }
 
 void branch_extents__sort(struct branch_extents *extents)

@@ -19,9 +19,8 @@ static int compare_shares(const void *left, const void *right)
 {
 	const struct branch_share *a = *(void * const *)left, *b = *(void * const *)right;
 
-	if (a->branches != b->branches)
-		return a->branches > b->branches ? -1 : 1;
-	return a->binary->index < b->binary->index ? -1 : 1;
+	return branch_compare(b->branches, a->branches) ?:
+	       branch_compare(a->binary->index, b->binary->index);
 }
 
 static struct branch_share *share_of(const struct branch_shares *shares, u64 location, u64 *offset)

@@ -304,7 +304,7 @@ static int compare_ids(const void *left, const void *right)
 {
 	const struct request *a = left, *b = right;
 
-	return (a->id > b->id) - (a->id < b->id);
+	return branch_compare(a->id, b->id);
 }
 
 static int index_requests(const struct parser *parser)

@@ -5,6 +5,7 @@
 #include <linux/perf_event.h>
 #include <linux/zalloc.h>
 #include "branch/arch/arch.h"
+#include "branch/base/array.h"
 #include "branch/base/memory.h"
 #include "branch/binary/image.h"
 #include "branch/probe/spec.h"
@@ -27,9 +28,8 @@ static int compare_steps(const void *left, const void *right)
 {
 	const struct branch_exit_step *a = left, *b = right;
 
-	if (a->file != b->file)
-		return a->file < b->file ? -1 : 1;
-	return (a->address > b->address) - (a->address < b->address);
+	return branch_compare((uintptr_t)a->file, (uintptr_t)b->file) ?:
+	       branch_compare(a->address, b->address);
 }
 
 int branch_stand_ins__init(struct branch_stand_ins *finder, const struct branch_probe_scope *scope,

@@ -534,9 +534,7 @@ static int compare_rows(const void *left, const void *right)
 {
 	const struct branch_why_row *a = *(void * const *)left, *b = *(void * const *)right;
 
-	if (a->count != b->count)
-		return a->count < b->count ? 1 : -1;
-	return (a->first.time > b->first.time) - (a->first.time < b->first.time);
+	return branch_compare(b->count, a->count) ?: branch_compare(a->first.time, b->first.time);
 }
 
 void branch_why__sort(struct branch_why *why)

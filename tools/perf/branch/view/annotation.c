@@ -26,11 +26,8 @@ static int compare_marks(const void *left, const void *right, void *own_file)
 	if (a->line->file != b->line->file)
 		return (b->line->file == own_file) - (a->line->file == own_file) ?:
 		       strcmp(a->line->file, b->line->file);
-	if (a->line->number != b->line->number)
-		return a->line->number < b->line->number ? -1 : 1;
-	if (a->site->location != b->site->location)
-		return a->site->location < b->site->location ? -1 : 1;
-	return a->side - b->side;
+	return branch_compare(a->line->number, b->line->number) ?:
+	       branch_compare(a->site->location, b->site->location) ?: a->side - b->side;
 }
 
 static int add_marks(struct branch_annotation *annotation, const struct branch_analysis *analysis,

@@ -5,6 +5,7 @@
 #include <linux/kernel.h>
 #include <linux/perf_event.h>
 #include <linux/string.h>
+#include "branch/base/array.h"
 #include "branch/binary/binary.h"
 #include "branch/view/namesakes.h"
 #include "branch/view/source-file.h"
@@ -233,7 +234,7 @@ static int compare_quotes(const void *left, const void *right)
 	const struct branch_line *a = (*(struct quote * const *)left)->source.source;
 	const struct branch_line *b = (*(struct quote * const *)right)->source.source;
 
-	return strcmp(a->file, b->file) ?: (a->number > b->number) - (a->number < b->number);
+	return strcmp(a->file, b->file) ?: branch_compare(a->number, b->number);
 }
 
 /* The @nr @quotes are of one file, and in its order. */

@@ -240,11 +240,8 @@ static int compare_edges(const void *left, const void *right)
 {
 	const struct branch_work_count *a = left, *b = right;
 
-	if (a->count != b->count)
-		return a->count > b->count ? -1 : 1;
-	if (a->from != b->from)
-		return a->from < b->from ? -1 : 1;
-	return a->to < b->to ? -1 : a->to > b->to;
+	return branch_compare(b->count, a->count) ?: branch_compare(a->from, b->from) ?:
+	       branch_compare(a->to, b->to);
 }
 
 static int read_edges(const struct branch_work_bpf *skel, struct branch_work_result *result)

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <linux/kernel.h>
+#include "branch/base/array.h"
 #include "branch/view/html/sections.h"
 #include "branch/view/views.h"
 #include "util/hashmap.h"
@@ -39,8 +40,7 @@ static int compare_frames(const struct branch_place *a, const struct branch_plac
 {
 	if (!a || !b)
 		return !!a - !!b;
-	return branch_place__compare(a, b) ?:
-	       (a->location > b->location) - (a->location < b->location);
+	return branch_place__compare(a, b) ?: branch_compare(a->location, b->location);
 }
 
 static int compare_stacks(const void *left, const void *right, void *flame)

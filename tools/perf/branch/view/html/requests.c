@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <linux/kernel.h>
 #include <linux/string.h>
+#include "branch/base/array.h"
 #include "branch/view/html/sections.h"
 #include "branch/view/request.h"
 
@@ -73,9 +74,7 @@ static int compare_latencies(const void *left, const void *right)
 {
 	const struct branch_request_row *a = *(void * const *)left, *b = *(void * const *)right;
 
-	if (a->latency != b->latency)
-		return a->latency < b->latency ? 1 : -1;
-	return (a->start > b->start) - (a->start < b->start);
+	return branch_compare(b->latency, a->latency) ?: branch_compare(a->start, b->start);
 }
 
 void branch_sheet__requests(struct branch_sheet *sheet, int side)
