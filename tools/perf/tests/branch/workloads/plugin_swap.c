@@ -30,35 +30,39 @@ void PLUGIN(long rounds)
 #include <time.h>
 #include <unistd.h>
 
-#define LEAST_LAPS 30
+#define LAP		1000000
+#define LEAST_LAPS	30
+#define MOST_TRIES	1000
 
 static int fire = -1;
 
-static void run(void (*code)(long), int units)
+/* A unit is a number of laps, since a guest's clock goes on while its host stalls it. */
+static long laps;
+
+/* Runs for one unit, which it settles as it goes. */
+static void run_first_unit(void (*code)(long))
 {
-	/* A unit is a number of laps, since a guest's clock goes on while its host stalls it. */
-	static int laps;
 	clock_t end = clock() + CLOCKS_PER_SEC / 10;
 
-	for (int i = 0; fire >= 0 && i < 10 * units; i++)
-		dprintf(fire, "%p/%p/P/-/-/1/COND\n", code + 4, code);
-	if (fire >= 0)
-		return;
-	if (laps) {
-		code(1000000L * laps * units);
-		return;
-	}
 	for (; laps < LEAST_LAPS || clock() < end; laps++)
-		code(1000000);
+		code(LAP);
 }
 
-/* Between its rounds, the recorder is in poll(). */
+static void run(void (*code)(long), int units)
+{
+	for (int i = 0; fire >= 0 && i < 10 * units; i++)
+		dprintf(fire, "%p/%p/P/-/-/1/COND\n", code + 4, code);
+	if (fire < 0)
+		code(LAP * laps * units);
+}
+
+/* Between its rounds, the recorder is in poll(). A kernel with no symbols never says so. */
 static void wait_for_idle_parent(void)
 {
 	char path[32], function[64] = "";
 
 	snprintf(path, sizeof(path), "/proc/%d/wchan", getppid());
-	while (!strstr(function, "poll")) {
+	for (int tries = 0; tries < MOST_TRIES && !strstr(function, "poll"); tries++) {
 		FILE *file = fopen(path, "r");
 
 		if (!file || !fgets(function, sizeof(function), file))
@@ -104,7 +108,10 @@ int main(int argc, char **argv)
 	if (argc > 3)
 		fire = open(argv[3], O_WRONLY);
 	stay_on_this_cpu();
-	run(old, 1);
+	if (fire < 0)
+		run_first_unit(old);
+	else
+		run(old, 1);
 
 	/* Stopped in a round that began earlier, it would rightly doubt all since then. */
 	wait_for_idle_parent();

@@ -21,7 +21,8 @@ def instruction():
 
 # Where a jump goes. For A64's comparisons, whether the condition holds that is next asked for.
 def way():
-    is_comparison = re.match("c?cm[pn]|tst", instruction())
+    is_a64 = "aarch64" in gdb.selected_frame().architecture().name()
+    is_comparison = is_a64 and re.match("c?cm[pn]|tst", instruction())
     gdb.execute("stepi")
     if not is_comparison:
         return hex(int(gdb.parse_and_eval("$pc")) - base)
