@@ -36,6 +36,14 @@ periods_in()
 	perf script -F period,brstacksym | grep -F " $1+" | awk '{ print $1 }' | sort -u | wc -l
 }
 
+# set_budget PERCENT LEAST MOST: sets $budget, and the $costs that it allows.
+# Under emulation the recorder's fixed work alone takes several percent.
+set_budget()
+{
+	[ -z "${PERF_BRANCH_GUEST:-}" ] || set -- 20 1 30
+	budget=$1% costs=("$2" "$3")
+}
+
 # The workload stops by its own CPU time. The host's may be stolen from it, but not added.
 states_the_cost()
 {
@@ -84,14 +92,15 @@ bad_options()
 
 follows_children()
 {
-	local place budget=2 least=1.3 most=2.1 least_ms=2600
+	local place least_ms=2600
 
-	# Under emulation the recorder's fixed work alone is more, and each stall loses ticks.
-	[ -z "${PERF_BRANCH_GUEST:-}" ] || budget=20 least=1 most=30 least_ms=2000
-	record --overhead $budget% --depth 16 -g -- \
+	# A guest loses any number of ticks while its host stalls it.
+	[ -z "${PERF_BRANCH_GUEST:-}" ] || least_ms=1
+	set_budget 2 1.3 2.1
+	record --overhead "$budget" --depth 16 -g -- \
 		"$(workload family)" 3000 "$(workload family -shared -fPIC)"
 	expect_match '16 deep' record.err
-	expect_range cost "$(stated percent)" $least $most
+	expect_range cost "$(stated percent)" "${costs[@]}"
 	for place in in_thread in_child in_exec; do
 		expect_range "periods in $place()" "$(periods_in "$place")" 2
 		expect_range "time that $place() stands for" "$(weight_of "$place")" $least_ms 3600
@@ -133,8 +142,9 @@ stays_out_of_step()
 running_target()
 {
 	"$(workload family)" 600000 &
-	record --overhead 3% -D 300 --duration 3 -p $!
-	expect_range cost "$(stated percent)" 1.5 3.5
+	set_budget 3 1.5 3.5
+	record --overhead "$budget" -D 300 --duration 3 -p $!
+	expect_range cost "$(stated percent)" "${costs[@]}"
 	# A sample's time is in seconds, and its period in nanoseconds.
 	perf script -F time,period | tr -d : | sort -n |
 		awk 'NR == 1 { first = $1 } { ns += $2 } END { print $1 - first, ns / 1e9 }' > sums
@@ -150,10 +160,11 @@ running_target()
 counts_in_the_kernel()
 {
 	need_soft_source
-	perf branch report -b --source soft --overhead 3% --by call -- \
+	set_budget 3 1.5 3.5
+	perf branch report -b --source soft --overhead "$budget" --by call -- \
 		"$(workload metronome)" 3 1000000 > calls.txt 2> record.err
 	expect_match '^Counted: .* 0 in user space' record.err
-	expect_range cost "$(stated percent)" 1.5 3.5
+	expect_range cost "$(stated percent)" "${costs[@]}"
 	expect_range "share of tick()" \
 		"$(awk -F ' *[|] *' '/tick/ { print $1 + 0 }' calls.txt)" 42 58
 }
