@@ -8,8 +8,8 @@
 # shellcheck source=lib/branch_views.sh
 . "$(dirname "$0")/lib/branch_views.sh"
 
-cases=(its_rows same_results other_code copies damage from_engines refusals mixed_events
-       differences one_binary many_rows)
+cases=(its_rows same_results other_code copies two_paths damage from_engines refusals
+       mixed_events differences one_binary many_rows)
 simple_cases summary "${cases[@]}"
 
 slow many_rows

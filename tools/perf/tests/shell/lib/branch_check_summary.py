@@ -161,6 +161,18 @@ def copies(program):
     assert "Read 1 file, and skipped 3" in errors and "a copy of all/a.csv.gz" in errors, errors
 
 
+def two_paths(program):
+    """A build that hosts have in different places is one binary, whichever is read first."""
+    expected = exported(program, summary(program, "a.csv.gz"))
+    save("b.csv.gz", [{**row, "name": row["name"] + "-moved"} if row["kind"] == "binary" else row
+                      for row in load("a.csv.gz")])
+    same(exported(program, "b.csv.gz"), expected)
+    for inputs in ("a.csv.gz", "b.csv.gz"), ("b.csv.gz", "a.csv.gz"):
+        rows = load(summarise("merged.csv.gz", *inputs))
+        same([row["name"] for row in rows if row["kind"] == "binary"], [program.path])
+        expect_equal(add_up("merged.csv.gz"), add_up(*inputs))
+
+
 def damage(program):
     os.mkdir("all")
     whole = Path(summary(program, "whole.csv.gz", seed=2, period=77)).read_bytes()

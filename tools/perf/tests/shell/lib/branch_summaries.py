@@ -33,6 +33,7 @@ def files(*paths):
 
 
 def add_up(*paths):
+    """As in a merge, only the greatest depth and the first path of each build are left."""
     sums = collections.defaultdict(lambda: [0] * len(FIGURES))
     for row in (row for file in files(*paths) for row in load(file)):
         figures = sums[tuple(row[column] for column in KEY)]
@@ -43,6 +44,10 @@ def add_up(*paths):
     depths = sorted((int(key[3]), key) for key in sums if (key[1], key[-1]) == ("trait", "depth"))
     for _, lesser in depths[:-1]:
         del sums[lesser]
+    paths_of_builds = sorted(key for key in sums if key[1] == "binary")
+    for earlier, key in zip(paths_of_builds, paths_of_builds[1:]):
+        if key[0] == earlier[0]:
+            del sums[key]
     return dict(sums)
 
 
