@@ -107,7 +107,7 @@ library_loaded_later()
 		plugin=$(workload context "${library[@]}" $flags)
 		record_context "$plugin:value" -- "$(workload context -DIMPORT)" threads "$plugin"
 		expect_values
-		expect_range "unread" "$(account_line 'could not be read')" 5
+		expect_range "unread" "$(account_line 'context that could not be read')" 5
 	done
 	# With no room left beside the thread pointer, a descriptor leads to a block of its own.
 	GLIBC_TUNABLES=glibc.rtld.optional_static_tls=0 \
@@ -119,7 +119,7 @@ failed_read_is_not_zero()
 {
 	record_context 0x10 --filter 'ctx == 0' -- "$(workload context)" threads
 	expect_eq "kept" "$kept" 0
-	expect_eq "unread" "$(account_line 'could not be read')" "$seen"
+	expect_eq "unread" "$(account_line 'context that could not be read')" "$seen"
 	expect_range "seen" "$seen" 10
 	expect_match '^Warning: the context could' record.err
 }

@@ -60,7 +60,7 @@ __attribute__((noipa)) void spin_##n(void)					\
 		for (volatile int i = 0; i < 500000; i++)			\
 			;							\
 		clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);			\
-	} while (++laps < 100 ||						\
+	} while (++laps < 30 ||						\
 		 (now.tv_sec - start.tv_sec) * 1e9 + now.tv_nsec - start.tv_nsec < 6e7); \
 }
 
