@@ -44,6 +44,13 @@ set_budget()
 	budget=$1% costs=("$2" "$3")
 }
 
+# least_sampled LEAST: the bound on a sum of periods. A guest loses any number of ticks while
+# its host stalls it, so there the sum need only be more than none.
+least_sampled()
+{
+	if [ -n "${PERF_BRANCH_GUEST:-}" ]; then echo 0.01; else echo "$1"; fi
+}
+
 # The workload stops by its own CPU time. The host's may be stolen from it, but not added.
 states_the_cost()
 {
@@ -92,10 +99,8 @@ bad_options()
 
 follows_children()
 {
-	local place least_ms=2600
+	local place
 
-	# A guest loses any number of ticks while its host stalls it.
-	[ -z "${PERF_BRANCH_GUEST:-}" ] || least_ms=1
 	set_budget 2 1.3 2.1
 	record --overhead "$budget" --depth 16 -g -- \
 		"$(workload family)" 3000 "$(workload family -shared -fPIC)"
@@ -103,7 +108,8 @@ follows_children()
 	expect_range cost "$(stated percent)" "${costs[@]}"
 	for place in in_thread in_child in_exec; do
 		expect_range "periods in $place()" "$(periods_in "$place")" 2
-		expect_range "time that $place() stands for" "$(weight_of "$place")" $least_ms 3600
+		expect_range "time that $place() stands for" "$(weight_of "$place")" \
+			"$(least_sampled 2600)" 3600
 	done
 }
 
@@ -151,7 +157,7 @@ running_target()
 	read -r span seconds < sums
 	expect_range "span of the samples" "$span" 2 3.3
 	expect_range "their share of the CPU time" \
-		"$(awk "BEGIN { print $seconds / $(stated seconds) }")" 0.9 1.1
+		"$(awk "BEGIN { print $seconds / $(stated seconds) }")" "$(least_sampled 0.9)" 1.1
 
 	record --overhead 3% -D -1 --duration 0.5 -p $!
 	expect_eq "samples with -D -1" "$(account seen)" 0
