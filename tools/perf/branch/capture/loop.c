@@ -74,10 +74,12 @@ static void take_kernel_record(struct branch_capture *capture, union perf_event 
 		branch_capture__emit(capture, event);
 }
 
-static void drain_buffer(struct loop *loop, struct perf_mmap *map)
+static void drain_buffer(struct loop *loop, struct perf_mmap *map, u64 began)
 {
 	struct branch_capture *capture = loop->capture;
-	u64 start = map->start, end = map->end, whole_until = 0;
+	u64 start = map->start, end = map->end;
+	/* If it has room now, it lost nothing before this round, however it fills meanwhile. */
+	u64 whole_until = branch_gaps__is_tight(map, end - start) ? 0 : began;
 	union perf_event *event;
 
 	/* Stop at what was there, or one busy CPU would starve the rest. */
@@ -132,7 +134,7 @@ static void drain(struct loop *loop)
 		struct perf_mmap *map = &evlist__mmap(evlist)[i].core;
 
 		if (map->base && perf_mmap__read_init(map) >= 0)
-			drain_buffer(loop, map);
+			drain_buffer(loop, map, began);
 	}
 	branch_gaps__check(&loop->gaps, began);
 	capture->mapped_ns = began;
