@@ -32,8 +32,12 @@
 
 #define LEAST_TURNS	200
 #define MOST_TURNS	4000
-/* A turn that takes this many times the median has had to wait for another task. */
+/*
+ * A turn that takes this many times the median, and that much more, has had to wait for another
+ * task. One that sets the CPU's timer can take 25 us longer than the rest in a virtual machine.
+ */
 #define OUTLIER		3
+#define SET_TIMER_NS	(50 * NSEC_PER_USEC)
 #define MOST_EVENTS	16
 
 static const struct perf_event_attr timer = {
@@ -145,11 +149,22 @@ static void *answer(void *arg)
 	return NULL;
 }
 
+u64 branch_calibration__mean_turn(u64 *turns, size_t nr)
+{
+	size_t kept = 0;
+	u64 sum = 0;
+
+	qsort(turns, nr, sizeof(*turns), branch_array__compare);
+	while (kept < nr && turns[kept] <= OUTLIER * turns[nr / 2] + SET_TIMER_NS)
+		sum += turns[kept++];
+	return sum / (kept ?: 1);
+}
+
 /* The mean turn, over at least @span_ns. */
 static u64 time_turns(struct rally *rally, u64 span_ns)
 {
-	u64 *turns = rally->turns, start = rdclock(), last = start, sum = 0;
-	size_t nr = 0, kept;
+	u64 *turns = rally->turns, start = rdclock(), last = start;
+	size_t nr = 0;
 
 	while (nr < MOST_TURNS && (nr < LEAST_TURNS || last - start < span_ns) &&
 	       last - start < PATIENCE_NS) {
@@ -160,10 +175,7 @@ static u64 time_turns(struct rally *rally, u64 span_ns)
 		last = rdclock();
 		turns[nr++] = last - before;
 	}
-	qsort(turns, nr, sizeof(*turns), branch_array__compare);
-	for (kept = 0; kept < nr && turns[kept] <= OUTLIER * turns[nr / 2]; kept++)
-		sum += turns[kept];
-	return sum / (kept ?: 1);
+	return branch_calibration__mean_turn(turns, nr);
 }
 
 static void *serve(void *arg)

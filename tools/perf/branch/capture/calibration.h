@@ -3,12 +3,16 @@
 #ifndef PERF_BRANCH_CAPTURE_CALIBRATION_H
 #define PERF_BRANCH_CAPTURE_CALIBRATION_H
 
+#include <stddef.h>
 #include <linux/types.h>
 
 struct perf_event_attr;
 
 /* An interrupt's time, from the @gaps that some made in a loop. It sorts them. 0 if too few. */
 u64 branch_calibration__typical_gap(u64 *gaps, int nr);
+
+/* The mean of those of two threads' @turns that did not wait for a third. It sorts them. */
+u64 branch_calibration__mean_turn(u64 *turns, size_t nr);
 
 /* For an event @like this one or, if that hardly fires in a loop, for a timer. 0 if unknown. */
 u64 branch_calibration__interrupt_ns(const struct perf_event_attr *like);
