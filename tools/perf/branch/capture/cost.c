@@ -138,9 +138,13 @@ static u64 unseen_ticks(struct branch_capture *capture, const struct branch_cost
 
 void branch_meter__stop(struct branch_capture *capture)
 {
+	struct target *target = &capture->options->record.target;
 	struct branch_cost *total = &capture->meter.total;
 
 	*total = branch_meter__glance(capture);
+	/* BPF sees only those between samples, but a command that ran whole has its own count. */
+	if (capture->bpf && target__none(target) && !target->initial_delay)
+		total->switches = max_t(u64, total->switches, capture->workload.switches);
 	/* A feature that changes the period has kept count itself. */
 	if (total->target_ns)
 		return;

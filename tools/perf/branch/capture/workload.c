@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -96,6 +97,7 @@ bool branch_workload__is_over(struct branch_workload *workload)
 {
 	pid_t pid = evlist__workload_pid(workload->evlist);
 	struct signalfd_siginfo info;
+	struct rusage usage;
 	int status;
 
 	while (read(workload->signal_fd, &info, sizeof(info)) == sizeof(info)) {
@@ -109,8 +111,9 @@ bool branch_workload__is_over(struct branch_workload *workload)
 			workload->signals++;
 		}
 	}
-	if (workload->running && waitpid(pid, &status, WNOHANG) == pid) {
+	if (workload->running && wait4(pid, &status, WNOHANG, &usage) == pid) {
 		workload->running = false;
+		workload->switches = usage.ru_nvcsw + usage.ru_nivcsw;
 		/* Ctrl-C reaches the command too, and is the usual way to end a capture. */
 		if (!workload->interrupted)
 			workload->status = WIFEXITED(status) ? WEXITSTATUS(status) :

@@ -18,6 +18,7 @@ struct branch_workload {
 	unsigned int signals;	/* how many of those have come */
 	bool had_usr2;		/* for its owner to clear */
 	int status;		/* of a command that ended by itself, as a shell gives it */
+	long switches;		/* of one that has ended, with the children that it waited for */
 	int exec_errno;
 	int exec_fd;		/* reaches its end when the command has called exec */
 	int signal_fd;		/* readable when there is news */

@@ -8,7 +8,7 @@
 # shellcheck source=lib/branch_record.sh
 . "$(dirname "$0")/lib/branch_record.sh"
 
-# stated percent|seconds|interrupts: from the account in record.err.
+# stated percent|seconds|interrupts|switches: from the account in record.err.
 stated()
 {
 	case $1 in
@@ -18,6 +18,8 @@ stated()
 		sed -nE "s/^Cost: .* target's ([0-9.]+) s .*/\\1/p" record.err ;;
 	interrupts)
 		sed -nE 's/.* in ([0-9]+) interrupts.*/\1/p' record.err ;;
+	switches)
+		sed -nE 's/.* in ([0-9]+) context switches.*/\1/p' record.err ;;
 	esac
 }
 
@@ -180,16 +182,31 @@ counts_context_switches()
 {
 	need_real_speed
 	need python3
-	record --overhead 1% -- python3 -c '
+	# With -D, only BPF counts them.
+	record --overhead 1% -D 1 -- python3 -c '
 import resource, time
 while time.process_time() < 1:
     sum(range(2000))
     time.sleep(1e-6)
 usage = resource.getrusage(resource.RUSAGE_SELF)
 print(usage.ru_nvcsw + usage.ru_nivcsw)' > switches
-	expect_range switches "$(sed -nE 's/.* in ([0-9]+) context switches.*/\1/p' record.err)" \
-		$(($(< switches) * 7 / 10)) $(($(< switches) + 100))
+	expect_range switches "$(stated switches)" $(($(< switches) * 7 / 10)) \
+		$(($(< switches) + 100))
 	expect_match '^Warning: .*above the budget.* context switch' record.err
+}
+
+# They all come before the first sample.
+counts_switches_outside_the_samples()
+{
+	need_real_speed
+	need python3
+	record -c 500000000 -- python3 -c '
+import time
+for _ in range(3000):
+    time.sleep(1e-4)
+while time.process_time() < 1.2:
+    sum(range(100000))'
+	expect_range switches "$(stated switches)" 3000 5000
 }
 
 warns_of_short_tasks()
@@ -198,8 +215,9 @@ warns_of_short_tasks()
 	expect_match '^Warning: 5[01] threads ended' record.err
 }
 
-slow counts_context_switches
+slow counts_context_switches counts_switches_outside_the_samples
 slow follows_children counts_dropped_samples stays_out_of_step running_target counts_in_the_kernel
 run_cases states_the_cost regulates_every_thread bad_options follows_children \
 	counts_dropped_samples stays_out_of_step running_target counts_in_the_kernel \
-	counts_context_switches warns_of_short_tasks counts_no_tick_that_was_skipped
+	counts_context_switches counts_switches_outside_the_samples warns_of_short_tasks \
+	counts_no_tick_that_was_skipped

@@ -112,11 +112,8 @@ def switches() -> None:
     turns = {key: statistics.median(number(r"([\d.]+) us a turn", log) for log in logs[key])
              for key in logs}
     for key in "default rate", "--overhead 1%":
-        stated = [number(r"switches, about ([\d.]+)", log) if "switches, about" in log else 0
-                  for log in logs[key]]
-        row(f"a context switch, {key}",
-            f"{turns[key] - turns['alone']:+.1f} us, stated {statistics.median(stated)}")
-        row("  runs with too few samples to state any", f"{stated.count(0)} of {len(stated)}")
+        stated = statistics.median(number(r"switches, about ([\d.]+)", log) for log in logs[key])
+        row(f"a context switch, {key}", f"{turns[key] - turns['alone']:+.1f} us, stated {stated}")
     row("  control", f"{turns['control'] - turns['alone']:+.1f} us")
 
 
