@@ -32,10 +32,12 @@ weight_of()
 		awk -v name="[ /]($*)\\\\+" '$0 ~ name { ns += $1 } END { print ns / 1e6 }'
 }
 
-# periods_in FUNCTION: how many different periods its samples have.
+# periods_in FUNCTION...: how many different periods their samples have.
 periods_in()
 {
-	perf script -F period,brstacksym | grep -F " $1+" | awk '{ print $1 }' | sort -u | wc -l
+	local IFS='|'
+
+	perf script -F period,brstacksym | grep -E " ($*)\\+" | awk '{ print $1 }' | sort -u | wc -l
 }
 
 # set_budget PERCENT LEAST MOST: sets $budget, and the $costs that it allows.
@@ -108,8 +110,10 @@ follows_children()
 		"$(workload family)" 3000 "$(workload family -shared -fPIC)"
 	expect_match '16 deep' record.err
 	expect_range cost "$(stated percent)" "${costs[@]}"
+	expect_range "periods in the thread" "$(periods_in in_thread)" 2
+	# A rung that happens to fit the budget is kept for seconds, so take the child's whole life.
+	expect_range "periods in the child" "$(periods_in in_child in_exec)" 2
 	for place in in_thread in_child in_exec; do
-		expect_range "periods in $place()" "$(periods_in "$place")" 2
 		expect_range "time that $place() stands for" "$(weight_of "$place")" \
 			"$(least_sampled 2600)" 3600
 	done
