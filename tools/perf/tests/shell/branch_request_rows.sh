@@ -334,7 +334,8 @@ overhead_sets_the_probes_in_spells()
 		kill -0 $! || fail "$(cat record.err)"
 		sleep 0.05
 	done
-	redis-benchmark -s socket -q -P 32 -n 6000000 -t incr > /dev/null
+	# It takes some seconds to pay for the first spell.
+	redis-benchmark -s socket -q -P 32 -n 18000000 -t incr > /dev/null
 	kill -TERM $!
 	wait $! || true
 	expect_match '^The probes were armed for [0-9]?[0-9]\.[0-9]% of the time' record.err
