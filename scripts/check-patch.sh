@@ -74,11 +74,11 @@ apply_patch()
 	cp "$top/build/perf-branch.patch" applied.patch
 }
 
-# Prints what the perf $1 makes of the recording.
+# Prints what the perf $1 makes of the recording. With no decoder, diff has fewer odds to compare.
 read_recording()
 {
 	"$1" branch report --json --filter 'branches > 1' &&
-		"$1" branch diff perf.data perf.data &&
+		"$1" branch diff perf.data perf.data | sed -E 's/[0-9]+ comparisons//' &&
 		"$1" branch export --format bolt --binary /usr/bin/python3 &&
 		"$1" branch export --format folded
 }

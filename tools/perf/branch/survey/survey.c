@@ -69,7 +69,7 @@ static bool try_programs(struct branch_finding *finding, u32 programs)
 	const struct branch_bpf_options options = { .programs = programs, .depth = 1, .pages = 1 };
 	char message[sizeof(finding->text) + sizeof(finding->remedy)] = "";
 	FILE *log = fmemopen(message, sizeof(message) - 1, "w"), *usual = debug_file();
-	int err = -ENOSYS, verbosity = verbose;
+	int err, verbosity = verbose;
 	struct branch_bpf *bpf = NULL;
 	char *remedy;
 
@@ -79,6 +79,8 @@ static bool try_programs(struct branch_finding *finding, u32 programs)
 		err = branch_bpf__open(&bpf, &options) ?: branch_bpf__load(bpf) ?:
 		      branch_bpf__map(bpf);
 		branch_bpf__delete(bpf);
+	} else {
+		err = branch_bpf__absent();
 	}
 	verbose = verbosity;
 	debug_set_file(usual);
