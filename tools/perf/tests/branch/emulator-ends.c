@@ -20,6 +20,7 @@
 
 PROGRAM(loop, "9: inc %eax; jmp 9b");
 PROGRAM(syscall, "jmp 1f; nop; 1: mov $39, %eax; 9: syscall");
+PROGRAM(to_next, "xor %eax, %eax; jz 1f; 1: jnz 2f; 2: jz 9f; 9: syscall");
 PROGRAM(breakpoint, "jmp 9f; nop; 9: int3");
 PROGRAM(bad_lock, "9: .byte 0xf0; jmp 8b");
 PROGRAM(bad_prefix, "9: .byte 0x66; vzeroupper; jmp 8b");
@@ -74,6 +75,7 @@ static const struct scenario {
 	SCENARIO("a loop with no shortcuts", long_loop, FULL, DEPTH),
 	SCENARIO("a jump to no address", far_away, CODE, 0),
 	SCENARIO("a system call", syscall, SYSCALL, 1),
+	SCENARIO("branches to the next instruction", to_next, SYSCALL, 2),
 	SCENARIO("a breakpoint", breakpoint, INSTRUCTION, 1),
 	SCENARIO("a lock on a jump", bad_lock, INSTRUCTION, 0),
 	SCENARIO("a prefix before VEX", bad_prefix, INSTRUCTION, 0),

@@ -46,17 +46,23 @@
 #define NOT_INSTALLED	127
 /* In place of a PERF_BR_*: stepping would change what the thread does from here on. */
 #define NOT_STEPPED	PERF_BR_MAX
+/* Also: a conditional branch to the next instruction, as Go has. No step shows if it was taken. */
+#define EITHER_WAY	(PERF_BR_MAX + 1)
 
 #ifdef __aarch64__
 #define IP		pc
 #define BREAKPOINT_SIZE	4
 /* By the time that it stops, the kernel has moved it back onto the instruction. */
 #define IN_SYSCALL(...)	false
+#define EITHER_WAY_LOOP	"1: adds x0, x0, #1; b.ne 2f; 2: cbz x0, 3f; 3: tbz x0, #0, 4f; 4: b 1b"
 
 /* The PERF_BR_* of the instruction at ip, were it to branch. */
 static int branch_type(pid_t pid, u64 ip, u64 *next)
 {
 	static const struct { u32 mask, value; int type; } kinds[] = {
+		{ 0xffffffe0, 0x54000020, EITHER_WAY },
+		{ 0x7effffe0, 0x34000020, EITHER_WAY },
+		{ 0x7e07ffe0, 0x36000020, EITHER_WAY },
 		{ 0xfc000000, 0x14000000, PERF_BR_UNCOND },
 		{ 0xfc000000, 0x94000000, PERF_BR_CALL },
 		{ 0xff000000, 0x54000000, PERF_BR_COND },
@@ -84,6 +90,7 @@ static int branch_type(pid_t pid, u64 ip, u64 *next)
 #define IP		rip
 #define BREAKPOINT_SIZE	sizeof(long)
 #define IN_SYSCALL(regs) ((long)(regs).orig_rax >= 0)
+#define EITHER_WAY_LOOP	"1: inc %eax; test $1, %al; jz 2f; 2: jmp 1b"
 
 static int branch_type(pid_t pid, u64 ip, u64 *next)
 {
@@ -104,7 +111,9 @@ static int branch_type(pid_t pid, u64 ip, u64 *next)
 		return insn.raw.imm[0].is_relative ? PERF_BR_UNCOND : PERF_BR_IND;
 	if (insn.meta.category == ZYDIS_CATEGORY_RET)
 		return PERF_BR_RET;
-	return insn.meta.category == ZYDIS_CATEGORY_COND_BR ? PERF_BR_COND : PERF_BR_UNKNOWN;
+	if (insn.meta.category == ZYDIS_CATEGORY_COND_BR)
+		return insn.raw.imm[0].value.s ? PERF_BR_COND : EITHER_WAY;
+	return PERF_BR_UNKNOWN;
 }
 #endif
 
@@ -124,6 +133,7 @@ struct oracle {
 	struct tracee stopped[MAX_THREADS];
 	unsigned int nr_stopped;
 	struct tracee *thread;	/* the one that is stepped */
+	bool either_way;	/* its last step was over such a branch */
 	unsigned int bursts, branches, full, wrong;
 	unsigned int empty;	/* had no branch to check, and are not among the bursts */
 };
@@ -153,7 +163,7 @@ static bool wait_for_stop(struct oracle *oracle, struct tracee *thread)
 	return !ptrace(PTRACE_GETREGSET, thread->tid, NT_PRSTATUS, &regs) && !thread->signal;
 }
 
-/* Steps one instruction. entry->from stays 0 unless it was a taken branch. */
+/* Steps one instruction. entry->from stays 0 unless it was, or may have been, a taken branch. */
 static bool step(struct oracle *oracle, struct branch_record_entry *entry)
 {
 	u64 ip = oracle->thread->regs.IP, next = 0;
@@ -163,7 +173,12 @@ static bool step(struct oracle *oracle, struct branch_record_entry *entry)
 	if (type == NOT_STEPPED || ptrace(PTRACE_SINGLESTEP, oracle->thread->tid, NULL, NULL) ||
 	    !wait_for_stop(oracle, oracle->thread))
 		return false;
-	if (type && (type != PERF_BR_COND || oracle->thread->regs.IP != next))
+	oracle->either_way = type == EITHER_WAY;
+	if (oracle->either_way)
+		type = PERF_BR_COND;
+	else if (type == PERF_BR_COND && oracle->thread->regs.IP == next)
+		return true;
+	if (type)
 		*entry = (struct branch_record_entry){ ip, oracle->thread->regs.IP,
 						       type << BRANCH_ENTRY_TYPE_SHIFT };
 	return true;
@@ -205,10 +220,10 @@ static void check_burst(struct oracle *oracle)
 	}
 	/* Every branch in turn, and then no other before the sample's ip. */
 	for (left = record->nr_branches; steps++ < MAX_STEPS;) {
-		if (real.from &&
-		    (!left || memcmp(&real, &record->branches[left - 1], sizeof(real))))
+		if (left && real.from && !memcmp(&real, &record->branches[left - 1], sizeof(real)))
+			left--;
+		else if (real.from && !oracle->either_way)
 			break;
-		left -= !!real.from;
 		if (!left && oracle->thread->regs.IP == record->ip) {
 			oracle->bursts++;
 			oracle->branches += record->nr_branches;
@@ -283,12 +298,14 @@ static void keep_to_one_cpu(void)
 	sched_setaffinity(0, sizeof(cpus), &cpus);
 }
 
-/* Starts the command, and returns once it is under way. */
+/* Starts the command, or with none the loop above, and returns once it is under way. */
 static void start(struct oracle *oracle, const char *command)
 {
 	oracle->pid = fork();
 	if (!oracle->pid) {
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		if (!command)
+			asm volatile(EITHER_WAY_LOOP);
 		dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO);
 		execl("/bin/bash", "bash", "-c", command, NULL);
 		_exit(NOT_INSTALLED);
@@ -409,6 +426,11 @@ static int test__handler(struct test_suite *test __maybe_unused, int subtest __m
 			     LEAST_DEPTH);
 }
 
+static int test__either_way(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
+{
+	return check_program(NULL, LEAST_DEPTH);
+}
+
 /* These two take too long to start in the guest. */
 static int test__go(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
 {
@@ -438,6 +460,8 @@ static struct test_case tests__branch_oracle[] = {
 	TEST_CASE_REASON("perf branch: bursts of perl are true", perl, REASON),
 	TEST_CASE_REASON("perf branch: bursts of awk's floats are true", awk, REASON),
 	TEST_CASE_REASON("perf branch: bursts of a signal handler are true", handler, REASON),
+	TEST_CASE_REASON("perf branch: bursts of branches to the next instruction are true",
+			 either_way, REASON),
 	TEST_CASE_REASON("perf branch: bursts of Go's threads are true", go,
 			 REASON ", on the host"),
 	TEST_CASE_REASON("perf branch: bursts of a JIT are true", jit, REASON ", on the host"),
