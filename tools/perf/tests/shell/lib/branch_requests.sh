@@ -14,9 +14,11 @@ serve()
 }
 
 # account_line TEXT: prints the count on the line of record.err that ends so, or 0.
+# If several do, it prints them, which no comparison takes for a count.
 account_line()
 {
-	awk -v text="$1\$" '$0 ~ text { count = $1 } END { print count + 0 }' record.err
+	awk -v text="$1\$" '$0 ~ text { count = $1; all = all $0 ";"; lines++ }
+		END { print (lines > 1 ? "several lines:" all : count + 0) }' record.err
 }
 
 # Sets seen, kept and dropped, and ended if requests were followed.
