@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <linux/kernel.h>
+#include <linux/perf_event.h>
+#include "branch/analysis/code.h"
 #include "branch/base/array.h"
 #include "branch/binary/image.h"
 #include "branch/export/rows.h"
@@ -32,11 +34,12 @@ static u64 place_address(const struct branch_target *target, u32 place)
 }
 
 static bool begins_locally(const struct branch_target *target, const struct branch_range *range,
-			   u32 start)
+			   u32 start, struct branch_code *code)
 {
 	const struct branch_extent *function;
 	const struct branch_edge *edge;
 	u32 source;
+	u8 type;
 
 	/* Nothing shows that a call returned to where a burst began. */
 	if (range->edge == BRANCH_NO_EDGE)
@@ -47,7 +50,11 @@ static bool begins_locally(const struct branch_target *target, const struct bran
 	if (!source)
 		return branch_target__is_interrupted(target, edge);
 	function = branch_image__function(target->image, place_address(target, start));
-	return function && place_address(target, source) - function->address < function->size;
+	if (function)
+		return place_address(target, source) - function->address < function->size;
+	/* In code with no size, such as _init, a jump must not pass for a return. */
+	branch_code__decode(code, edge->from, &type);
+	return type == PERF_BR_COND || type == PERF_BR_UNCOND || type == PERF_BR_IND;
 }
 
 static bool is_edges(enum branch_rows rows)
@@ -57,7 +64,7 @@ static bool is_edges(enum branch_rows rows)
 
 /* The key of a row, or 0 if it does not belong among the @rows. */
 static u64 row_key(const struct branch_target *target, const struct branch_section *section,
-		   u32 row)
+		   u32 row, struct branch_code *code)
 {
 	enum branch_rows rows = section->rows;
 	const struct branch_profile *profile = target->shares->profile;
@@ -85,7 +92,7 @@ static u64 row_key(const struct branch_target *target, const struct branch_secti
 		return 0;
 	if (rows != BRANCH_ROWS_RANGES &&
 	    (rows == BRANCH_ROWS_LOCAL_RANGES) !=
-	    begins_locally(target, &profile->ranges[row], first))
+	    begins_locally(target, &profile->ranges[row], first, code))
 		return 0;
 	return (u64)first << 32 | second;
 }
@@ -214,12 +221,13 @@ int branch_section__write(const struct branch_section *section, const struct bra
 	u32 nr_rows = is_edges(section->rows) ? profile->nr_edges :
 		      section->rows == BRANCH_ROWS_IPS ? profile->nr_ips : profile->nr_ranges;
 	struct line *lines = calloc(nr_rows + 1, sizeof(*lines));
+	struct branch_code code = { .binaries = profile->binaries };
 	u32 nr = 0, distinct = 0;
 
 	if (!lines)
 		return branch_memory__exhausted();
 	for (u32 row = 0; row < nr_rows; row++) {
-		lines[nr] = (struct line){ row_key(target, section, row), row };
+		lines[nr] = (struct line){ row_key(target, section, row, &code), row };
 		nr += lines[nr].key != 0;
 	}
 	sort_lines(lines, nr);

@@ -185,6 +185,12 @@ lld_library()
 	run_perf2bolt
 }
 
+function_with_no_size()
+{
+	layout perf2bolt exe -DSIZELESS
+	expect_match ' sizeless/1 .* sizeless/1 ' theirs.fdata
+}
+
 # The commands that export prints run as they stand, and their results work.
 next_commands()
 {
@@ -203,4 +209,4 @@ next_commands()
 }
 
 run_cases ld_fixed ld_pie ld_pie_one_segment ld_pie_huge_alignment ld_library lld_fixed lld_pie \
-	lld_pie_separate_code lld_library next_commands
+	lld_pie_separate_code lld_library function_with_no_size next_commands

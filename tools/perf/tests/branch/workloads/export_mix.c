@@ -2,7 +2,8 @@
 /*
  * Takes every kind of branch: loops, a jump table, direct, indirect and recursive
  * calls, and calls into libc and back. With -DLIBRARY it is all but main(), and with
- * -DCALLER only that. Usage: export_mix ROUNDS
+ * -DCALLER only that. -DSIZELESS adds an x86 function with no size.
+ * Usage: export_mix ROUNDS
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -57,6 +58,13 @@ static int compare(const void *a, const void *b)
 	return *(const char *)a - *(const char *)b;
 }
 
+#ifdef SIZELESS
+/* As in _init, a jump leads to where a call would return. */
+asm(".text; .type sizeless, @function; sizeless: push %rax; test $1, %dil; jz 1f; call *%rsi;"
+	"1: pop %rdx; ret");
+extern __typeof__(void (long, unsigned long (*)(void))) sizeless;
+#endif
+
 unsigned long mix(long rounds)
 {
 	static unsigned long (* const steps[])(unsigned long) = { descend, halve, choose };
@@ -64,6 +72,9 @@ unsigned long mix(long rounds)
 	char text[4];
 
 	while (rounds--) {
+#ifdef SIZELESS
+		sizeless(rounds, next);
+#endif
 		sum += choose(next());
 		sum += steps[next() % 3](sum % 8);
 		if (sum % 8)
