@@ -201,8 +201,9 @@ like_gdb_in_perl()
 
 like_gdb_in_odd_places()
 {
-	compare_with_gdb 5 "$(workload stacks)" signals
-	compare_with_gdb 30 "$(workload stacks)" clocks
+	compare_with_gdb 15 "$(workload stacks)" signals
+	# Over half of the deeper bursts depend on the clock, and cannot be compared.
+	compare_with_gdb 120 "$(workload stacks)" clocks
 }
 
 slow dwarf_means_the_same in_the_plt_and_the_vdso in_a_container by_debug_frame without_rules \

@@ -36,6 +36,6 @@ agrees_with_gdb()
 		-x "$tests_dir/shell/lib/branch_gdb_stacks.py" -p "$1" > gdb.out 2>&1 || true
 	read -r compared _ same _ < <(grep ' compared, ' gdb.out) ||
 		fail "$(tail gdb.out) $(cat gdb.err)"
-	expect_range "stacks compared" "$compared" $(($2 / 3))
+	expect_range "stacks compared" "$compared" $(($2 < 60 ? $2 / 3 : 20))
 	expect_eq "stacks like gdb's: $(sed -n '/^ours:/,$p' gdb.out; cat gdb.err)" "$same" "$compared"
 }
