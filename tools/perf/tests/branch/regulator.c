@@ -37,13 +37,14 @@ static const struct phase phases[] = {
 
 struct outcome {
 	double target_ns, cost_ns, probes_ns;
-	int moves;
+	int moves, longest_stay;
 };
 
 static struct outcome live_through(struct branch_regulator *regulator, const struct phase *phase,
 				   unsigned short seed[3])
 {
 	struct outcome outcome = {};
+	int stay = 0;
 
 	for (int i = 0; i < phase->seconds * NSEC_PER_SEC / STEP_NS; i++) {
 		unsigned int rung = regulator->rung;
@@ -59,6 +60,9 @@ static struct outcome live_through(struct branch_regulator *regulator, const str
 		outcome.cost_ns += spent.sampling + spent.upkeep + spent.probes;
 		outcome.probes_ns += spent.probes;
 		outcome.moves += regulator->rung != rung;
+		/* From the slowest rung, any move would spend more. */
+		stay = regulator->rung == rung && rung != BRANCH_SLOWEST_RUNG ? stay + 1 : 0;
+		outcome.longest_stay = max(outcome.longest_stay, stay);
 	}
 	return outcome;
 }
@@ -83,6 +87,7 @@ static int test__branch_regulator(struct test_suite *test __maybe_unused,
 				 outcome.moves);
 			TEST_ASSERT_VAL("cost", used >= phase->least && used <= phase->most);
 			TEST_ASSERT_VAL("the period varies", outcome.moves >= 2);
+			TEST_ASSERT_VAL("no period lasts", outcome.longest_stay * STEP_NS < 1.5e9);
 			TEST_ASSERT_VAL("probes have half", !phase->probes ||
 					fabs(outcome.probes_ns / outcome.cost_ns - 0.5) < 0.05);
 		}

@@ -32,6 +32,8 @@ const double branch_rung_multiples[BRANCH_NR_RUNGS] = {
 #define GUESS_SAMPLES		6
 /* A budget that pays for the first rung all the time still leaves it now and then. */
 #define MOST_ON_FIRST		0.8
+/* A rate that happens to be a rung's own leaves the lots no choice. */
+#define MOST_STEPS_ON_RUNG	8
 
 double branch_regulator__shortest_ns(double budget, double price_ns)
 {
@@ -107,6 +109,7 @@ void branch_regulator__step(struct branch_regulator *regulator, const struct bra
 	double upkeep = fmin(spent->upkeep, MOST_UPKEEP * allowed);
 	double others = upkeep + pay_for_probes(regulator, spent);
 	double debt = regulator->debt_ns + spent->sampling + others - allowed;
+	unsigned int rung;
 
 	if (!spent->is_resting)
 		learn_price(regulator, spent);
@@ -114,7 +117,13 @@ void branch_regulator__step(struct branch_regulator *regulator, const struct bra
 	debt = fmax(debt, -MOST_SAVED * aim * horizon);
 	regulator->debt_ns = fmin(debt, MOST_OWED * aim * horizon);
 	share = fmax(aim - regulator->others - regulator->debt_ns / horizon, LEAST_SAMPLING * aim);
-	regulator->rung = choose(rate_for(regulator, share), erand48(regulator->seed));
+	rung = choose(rate_for(regulator, share), erand48(regulator->seed));
+	if (rung == regulator->rung && rung != BRANCH_SLOWEST_RUNG &&
+	    ++regulator->stay == MOST_STEPS_ON_RUNG)
+		rung++;
+	if (rung != regulator->rung)
+		regulator->stay = 0;
+	regulator->rung = rung;
 }
 
 double branch_regulator__probes_credit_ns(const struct branch_regulator *regulator)

@@ -26,6 +26,7 @@ struct branch_regulator {
 	double probes_part;	/* of that, the most that probes may have */
 	double shortest_ns;	/* the first rung's period, in the target's time */
 	unsigned int rung;
+	unsigned int stay;	/* the steps that have ended on it in a row */
 
 	/* Recent sums, whose ratio is the price of a sample. */
 	double paid_ns, samples;
