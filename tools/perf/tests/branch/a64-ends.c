@@ -27,9 +27,12 @@ static const struct scenario {
 	/* b 1f; nop; 1: svc #0 */
 	{ "a system call", BRANCH_END_SYSCALL, 2, 1,
 	  { 0x14000002, 0xd503201f, 0xd4000001 } },
-	/* cmp x0, x0; b.eq 1f; 1: b.ne 2f; 2: cbnz x0, 3f; 3: cbz x0, 4f; 4: svc #0 */
-	{ "branches to the next instruction", BRANCH_END_SYSCALL, 5, 2,
-	  { 0xeb00001f, 0x54000020, 0x54000021, 0xb5000020, 0xb4000020, 0xd4000001 } },
+	/* cmp x0, x0; b.eq 1f; 1: cbnz x0, 2f; 2: tbz x0, #0, 3f; 3: svc #0 */
+	{ "taken branches to the next instruction", BRANCH_END_SYSCALL, 4, 3,
+	  { 0xeb00001f, 0x54000020, 0xb5000020, 0x36000020, 0xd4000001 } },
+	/* cmp x0, x0; b.ne 1f; 1: cbz x0, 2f; 2: tbnz x0, #0, 3f; 3: svc #0 */
+	{ "and those that are not taken", BRANCH_END_SYSCALL, 4, 0,
+	  { 0xeb00001f, 0x54000021, 0xb4000020, 0x37000020, 0xd4000001 } },
 	/* nop; brk #5 */
 	{ "a breakpoint", BRANCH_END_INSTRUCTION, 1, 0,
 	  { 0xd503201f, 0xd42000a0 } },

@@ -242,7 +242,9 @@ outgrows_table()
 	for seconds in 2 6 20; do
 		record "$1" 0 --request-begin opens --request-end wipes --request-key arg1 \
 		       --request-memory 64K --duration "$seconds" "${@:2}"
-		[ "$(account_line 'the capture ended')" -lt 64 ] || return 0
+		if [ "$(account_line 'the capture ended')" -ge 64 ]; then
+			return 0
+		fi
 	done
 	fail "the table stayed full: $(cat record.err)"
 }

@@ -62,7 +62,7 @@ static int compare(const void *a, const void *b)
 /* As in _init, a jump leads to where a call would return. */
 asm(".text; .type sizeless, @function; sizeless: push %rax; test $1, %dil; jz 1f; call *%rsi;"
 	"1: pop %rdx; ret");
-extern __typeof__(void (long, unsigned long (*)(void))) sizeless;
+__typeof__(void (long, void *)) sizeless;
 #endif
 
 unsigned long mix(long rounds)
