@@ -210,7 +210,8 @@ call_chains_are_those_of_the_end()
 	local app
 
 	app=$(workload three_to_one -O0 -fno-omit-frame-pointer)
-	record -g -- "$app" 20000000
+	# About a tenth of the samples end on that call.
+	record -g -- "$app" 200000000
 	# One line for each sample: the first three frames, and where its newest branch went.
 	paste <(perf script -F ip,sym | awk -v RS= '{ print $2, $4, $6 }') \
 	      <(perf script -F brstacksym | cut -d/ -f2) > ends.txt
