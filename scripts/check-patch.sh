@@ -110,6 +110,9 @@ run_checkpatch()
 	local ignore
 	# perf test wants a description where the SPDX line would be; the rest are rules for C.
 	local shell='^tools/perf/tests/shell/.*: WARNING:(SPDX_|LONG_LINE|REPEATED_WORD|TYPO_)'
+	# Commands in the docs repeat words. And checkpatch carries its guesses at types from file
+	# to file, and then misreads declarations that it passes in make lint, a file at a time.
+	local misread='^Documentation/.*:REPEATED_WORD:|:STATIC_CONST:|:SPACING:.*ctx:WxV'
 
 	ignore=$(grep -v '^#' "$top/scripts/checkpatch-ignore.txt" | paste -sd,)
 	# The MAINTAINERS entry is the sender's to add. In a patch, checkpatch takes prose about
@@ -117,7 +120,7 @@ run_checkpatch()
 	ignore+=,FILE_PATH_CHANGES,PREFER_FALLTHROUGH,STORAGE_CLASS
 	(cd linux && scripts/checkpatch.pl --no-signoff --terse --showfile --show-types \
 		--ignore "$ignore" ../applied.patch) > checkpatch.log 2>&1 || true
-	! grep -vE "$shell|^total: " checkpatch.log || die "checkpatch objects to those lines."
+	! grep -vE "$shell|$misread|^total: " checkpatch.log || die "checkpatch objects to those lines."
 }
 
 mkdir -p "$work"
